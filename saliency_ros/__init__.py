@@ -1,0 +1,31 @@
+"""Visual attention for robots: frames in; saliency, faces, regions and a gaze target out."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from saliency_ros.config import Config
+    from saliency_ros.errors import SaliencyError
+    from saliency_ros.geometry.pinhole import Calibration
+    from saliency_ros.pipeline import Pipeline
+    from saliency_ros.result import Face, Region, Result
+
+__version__ = "0.1.0"
+__all__ = ["Calibration", "Config", "Face", "Pipeline", "Region", "Result", "SaliencyError"]
+
+_HOMES = {
+    "Calibration": "geometry.pinhole",
+    "Config": "config",
+    "Face": "result",
+    "Pipeline": "pipeline",
+    "Region": "result",
+    "Result": "result",
+    "SaliencyError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Launch files and `saliency --version` should not pay for Numba and OpenCV.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

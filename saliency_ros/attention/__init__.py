@@ -1,0 +1,1 @@
+"""From a saliency map to things worth looking at."""

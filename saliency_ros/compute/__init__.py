@@ -1,0 +1,1 @@
+"""Devices, and the few primitives on which the model is written once."""

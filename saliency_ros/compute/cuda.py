@@ -1,0 +1,142 @@
+"""A CUDA GPU: CuPy arrays, numba-cuda kernels and PyTorch networks, replayed as CUDA graphs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import torch  # isort: skip  # Before CuPy, which would otherwise load other CUDA libraries first.
+import cupy
+import cupyx
+import cupyx.scipy.fft
+import numpy as np
+from numpy.typing import DTypeLike
+
+from saliency_ros.compute import sampling
+from saliency_ros.compute.cuda_compiler import cuda, for_cuda, launch_shape
+from saliency_ros.compute.device import Device, Mirror, Network, Shape, Task, gaussian_taps
+from saliency_ros.compute.kernel import Array, Kernel
+from saliency_ros.compute.torch_network import TorchNetwork
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
+
+
+def gpu_count() -> int:
+    """How many GPUs there are. With none, CUDA raises an error that says why."""
+    return int(cupy.cuda.runtime.getDeviceCount())
+
+
+@cache
+def _compiled(kernel: Kernel) -> Any:
+    return cuda.jit(cache=True, fastmath=True)(for_cuda(kernel))
+
+
+class _PinnedMirror(Mirror):
+    def upload(self) -> None:
+        self.device.data.copy_from_host_async(self.host.ctypes.data, self.host.nbytes)
+
+    def download(self) -> None:
+        self.device.data.copy_to_host_async(self.host.ctypes.data, self.host.nbytes)
+
+
+class _Graph:
+    """Work recorded on a stream of its own. A replay costs one launch, however many kernels."""
+
+    def __init__(self, work: Callable[[], None], plans: object) -> None:
+        self._kept_alive = (work, plans)  # The graph holds bare pointers into both.
+        self._stream = cupy.cuda.Stream(non_blocking=True)
+        self._torch_stream = torch.cuda.ExternalStream(self._stream.ptr)
+        # The graph goes on using its temporaries, so nothing else may be given their memory.
+        self._temporaries = cupy.cuda.MemoryPool()
+        self._graph = torch.cuda.CUDAGraph()
+        cupy.cuda.runtime.deviceSynchronize()
+        with self._stream, cupy.cuda.using_allocator(self._temporaries.malloc):
+            with torch.cuda.stream(self._torch_stream):
+                work()  # Compiles and plans, which cannot be recorded.
+            with torch.cuda.graph(
+                self._graph, stream=self._torch_stream, capture_error_mode="relaxed"
+            ):
+                work()
+
+    def start(self) -> None:
+        with torch.cuda.stream(self._torch_stream):
+            self._graph.replay()
+
+    def wait(self) -> None:
+        self._stream.synchronize()
+
+    def run(self) -> None:
+        self.start()
+        self.wait()
+
+
+class Cuda(Device):
+    """One CUDA GPU."""
+
+    xp = cupy
+
+    def __init__(self, index: int) -> None:
+        self.name = f"cuda:{index}"
+        self._index = index
+        self._taps: dict[float, Array] = {}
+        # A plan owns scratch memory, so each array that is transformed has its own.
+        self._plans: dict[tuple[int, Shape], Any] = {}
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with torch.cuda.device(self._index), cupy.cuda.Device(self._index), cuda.gpus[self._index]:
+            yield
+
+    def mirror(self, shape: Shape, dtype: DTypeLike = np.float32) -> Mirror:
+        return _PinnedMirror(cupyx.zeros_pinned(shape, dtype), self.zeros(shape, dtype))
+
+    def task(self, work: Callable[[], None]) -> Task:
+        self._plans = {}
+        return _Graph(work, self._plans)
+
+    def run(self, kernel: Kernel, *arguments: Any) -> None:
+        grid, block = launch_shape(kernel, arguments[0].shape)
+        stream = cuda.external_stream(cupy.cuda.get_current_stream().ptr)
+        views = [
+            cuda.as_cuda_array(argument, sync=False)
+            if isinstance(argument, cupy.ndarray)
+            else argument
+            for argument in arguments
+        ]
+        _compiled(kernel)[grid, block, stream](*views)
+
+    def resize(self, out: Array, planes: Array) -> None:
+        self.run(sampling.resize, out, planes)
+
+    def blur(self, out: Array, planes: Array, sigma: float) -> None:
+        if sigma not in self._taps:
+            self._taps[sigma] = self.array(gaussian_taps(sigma))
+        self.run(sampling.blur, out, planes, self._taps[sigma])
+
+    def rfft2(self, image: Array) -> Array:
+        return cupyx.scipy.fft.rfft2(image, plan=self._plan(image, "R2C"))
+
+    def ifft2(self, spectra: Array) -> Array:
+        plan = self._plan(spectra, "C2C")
+        return cupyx.scipy.fft.ifft2(spectra, norm="forward", overwrite_x=True, plan=plan)
+
+    def _plan(self, array: Array, kind: str) -> Any:
+        key = (array.data.ptr, array.shape)
+        if key not in self._plans:
+            self._plans[key] = cupyx.scipy.fft.get_fft_plan(array, axes=(-2, -1), value_type=kind)
+        return self._plans[key]
+
+    def network(self, model: "ModelProto") -> Network:
+        module = TorchNetwork(model).to(self.name)
+
+        def infer(out: Array, images: Array) -> None:
+            with torch.no_grad():
+                _as_tensor(out).copy_(module(_as_tensor(images)).reshape(out.shape))
+
+        return infer
+
+
+def _as_tensor(array: Array) -> torch.Tensor:
+    """The same memory, without the stream synchronisation that DLPack would add."""
+    return torch.as_tensor(array, device=f"cuda:{array.device.id}")

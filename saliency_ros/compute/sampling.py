@@ -1,0 +1,67 @@
+"""Moving pixels about: interpolation, and the resize and blur that a GPU builds on it."""
+
+from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows
+
+
+@inline
+def clamp(value: Scalar, low: Scalar, high: Scalar) -> Scalar:
+    """`value`, kept within `low` and `high`."""
+    return min(max(value, low), high)
+
+
+@inline
+def bracket(position: Scalar, size: int) -> tuple[int, int, Scalar]:
+    """The two indices around `position`, and how far it lies from the first to the second."""
+    position = clamp(f32(position), f32(0), f32(size - 1))
+    before = int(position)
+    return before, min(before + 1, size - 1), position - f32(before)
+
+
+@inline
+def bilinear(planes: Array, plane: int, x: Scalar, y: Scalar) -> Scalar:
+    """One of N×H×W planes at (x, y), with its border repeated."""
+    left, right, across = bracket(x, planes.shape[2])
+    top, bottom, down = bracket(y, planes.shape[1])
+    upper = planes[plane, top, left] * (f32(1) - across) + planes[plane, top, right] * across
+    lower = planes[plane, bottom, left] * (f32(1) - across) + planes[plane, bottom, right] * across
+    return upper + (lower - upper) * down
+
+
+@kernel
+def resize(out: Array, planes: Array) -> None:
+    """See `Device.resize`."""
+    count, height, width = out.shape
+    step_x = f32(planes.shape[2]) / f32(width)
+    step_y = f32(planes.shape[1]) / f32(height)
+    for row in rows(count * height):
+        plane, y = row // height, row % height
+        from_y = (f32(y) + f32(0.5)) * step_y - f32(0.5)
+        for x in columns(width):
+            from_x = (f32(x) + f32(0.5)) * step_x - f32(0.5)
+            out[plane, y, x] = bilinear(planes, plane, from_x, from_y)
+
+
+@kernel
+def blur(out: Array, planes: Array, taps: Array) -> None:
+    """See `Device.blur`."""
+    count, height, width = out.shape
+    radius = len(taps) // 2
+    for row in rows(count * height):
+        plane, y = row // height, row % height
+        for x in columns(width):
+            total = f32(0)
+            for j in range(len(taps)):
+                from_y = clamp(y + j - radius, 0, height - 1)
+                for i in range(len(taps)):
+                    from_x = clamp(x + i - radius, 0, width - 1)
+                    total += taps[j] * taps[i] * planes[plane, from_y, from_x]
+            out[plane, y, x] = total
+
+
+@kernel
+def to_planes(out: Array, bgr: Array) -> None:
+    """Copies a uint8 image, with each row flattened, to the top left of three float planes."""
+    for y in rows(bgr.shape[0]):
+        for channel in range(3):
+            for x in columns(bgr.shape[1] // 3):
+                out[channel, y, x] = bgr[y, 3 * x + channel]

@@ -1,0 +1,105 @@
+"""Runs an ONNX convolutional network in PyTorch, so that one file serves the CPU and the GPU."""
+
+from collections.abc import Callable
+from typing import Any
+
+import onnx
+import torch
+import torch.nn.functional as F  # noqa: N812
+from onnx import helper, numpy_helper
+from torch import Tensor
+
+from saliency_ros.errors import ModelError
+
+Attributes = dict[str, Any]
+
+
+def _padding(attributes: Attributes) -> list[int]:
+    pads = list(attributes.get("pads", [0, 0, 0, 0]))
+    if pads[:2] != pads[2:] or attributes.get("auto_pad", b"NOTSET") != b"NOTSET":
+        raise ModelError("the network pads unevenly, which the GPU path does not support")
+    return pads[:2]
+
+
+def _convolve(attributes: Attributes, x: Tensor, weight: Tensor, bias: Any = None) -> Tensor:
+    strides, dilations = attributes.get("strides", 1), attributes.get("dilations", 1)
+    groups = attributes.get("group", 1)
+    return F.conv2d(x, weight, bias, strides, _padding(attributes), dilations, groups)
+
+
+def _resize(
+    attributes: Attributes, x: Tensor, _roi: Any, scales: Any = None, sizes: Any = None
+) -> Tensor:
+    mode = {b"nearest": "nearest", b"linear": "bilinear"}[attributes.get("mode", b"nearest")]
+    if sizes is not None:
+        return F.interpolate(x, size=sizes[2:], mode=mode)
+    return F.interpolate(x, scale_factor=scales[2:], mode=mode)
+
+
+def _hard_sigmoid(attributes: Attributes, x: Tensor) -> Tensor:
+    slope, offset = attributes.get("alpha", 0.2), attributes.get("beta", 0.5)
+    if abs(slope - 1 / 6) < 1e-6 and offset == 0.5:
+        return F.hardsigmoid(x)
+    return (x * slope + offset).clamp(0, 1)
+
+
+_OPERATORS: dict[str, Callable[..., Tensor]] = {
+    "Add": lambda _, a, b: a + b,
+    "Clip": lambda _, x, low, high: x.clamp(low, high),
+    "Concat": lambda a, *parts: torch.cat(parts, a["axis"]),
+    "Conv": _convolve,
+    "GlobalAveragePool": lambda _, x: x.mean((2, 3), keepdim=True),
+    "HardSigmoid": _hard_sigmoid,
+    "HardSwish": lambda _, x: F.hardswish(x),
+    "Identity": lambda _, x: x,
+    "MaxPool": lambda a, x: F.max_pool2d(x, a["kernel_shape"], a.get("strides", 1), _padding(a)),
+    "Mul": lambda _, a, b: a * b,
+    "Relu": lambda _, x: F.relu(x),
+    "Reshape": lambda _, x, shape: x.reshape([n or x.shape[i] for i, n in enumerate(shape)]),
+    "Resize": _resize,
+    "Sigmoid": lambda _, x: x.sigmoid(),
+    "Sub": lambda _, a, b: a - b,
+    "Transpose": lambda a, x: x.permute(a["perm"]),
+}
+_TAKE_PLAIN_NUMBERS = {"Clip", "Reshape", "Resize"}
+"""Operators whose constants stay on the host, since reading one back would stall the GPU."""
+
+
+class TorchNetwork(torch.nn.Module):
+    """An ONNX graph with one input and one output."""
+
+    def __init__(self, model: onnx.ModelProto) -> None:
+        super().__init__()
+        graph = model.graph
+        unknown = {node.op_type for node in graph.node} - _OPERATORS.keys()
+        if unknown:
+            raise ModelError(f"the GPU path lacks the ONNX operators {', '.join(sorted(unknown))}")
+        stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        self._numbers = {
+            name: stored.pop(name).tolist()
+            for node in graph.node
+            if node.op_type in _TAKE_PLAIN_NUMBERS
+            for name in node.input
+            if name in stored
+        }
+        self.weight_names = list(stored)
+        self.weights = torch.nn.ParameterList(torch.tensor(array) for array in stored.values())
+        self._input, self._output = graph.input[0].name, graph.output[0].name
+        self._steps = [
+            (
+                _OPERATORS[node.op_type],
+                {each.name: helper.get_attribute_value(each) for each in node.attribute},
+                list(node.input),
+                node.output[0],
+            )
+            for node in graph.node
+        ]
+
+    def forward(self, images: Tensor) -> Tensor:
+        """The graph's output for a batch of N×C×H×W images."""
+        values: dict[str, Any] = {"": None, self._input: images, **self._numbers}
+        values.update(zip(self.weight_names, self.weights, strict=True))
+        for operator, attributes, inputs, output in self._steps:
+            values[output] = operator(attributes, *(values[name] for name in inputs))
+        result: Tensor = values[self._output]
+        return result

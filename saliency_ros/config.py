@@ -1,0 +1,175 @@
+"""The one definition of every setting: it gives the YAML file, `--set`, ROS and the docs."""
+
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
+
+from saliency_ros.settings import Settings
+
+Pathway = Literal["static", "dynamic", "face"]
+PATHWAYS: tuple[Pathway, ...] = get_args(Pathway)
+MAX_MEDIAN_FRAMES = 32
+
+FilePath = Annotated[
+    str,
+    BeforeValidator(lambda path: os.fspath(path) if isinstance(path, os.PathLike) else path or ""),
+    AfterValidator(os.path.expanduser),
+]
+
+
+class CameraSettings(Settings):
+    """The camera, where no calibration says better."""
+
+    field_of_view: float = Field(
+        60.0, ge=1, le=179, description="Degrees across the image; used without calibration."
+    )
+
+
+class GazeSettings(Settings):
+    """The gaze target."""
+
+    distance: float = Field(
+        2.0, ge=0.05, le=1000, description="Metres along the ray at which targets are placed."
+    )
+
+
+class RegionSettings(Settings):
+    """The peaks that are reported."""
+
+    max_count: int = Field(5, ge=1, le=100, description="The most regions in a frame.")
+    min_contrast: float = Field(
+        0.1, ge=0.001, le=1, description="How far a peak must rise above the map's median."
+    )
+
+
+class RetinaSettings(Settings):
+    """The retina's optional stages."""
+
+    compression: bool = Field(False, description="Adapt to the local luminance.")
+    magnocellular: bool = Field(False, description="Low-pass the dynamic pathway's input.")
+
+
+class StaticSettings(Settings):
+    """The thesis' static pathway."""
+
+    orientations: int = Field(6, ge=3, le=12, description="Gabor orientations.")
+    bands: int = Field(4, ge=2, le=6, description="Gabor octaves, from 1/4 cycle a pixel down.")
+
+
+class MotionSettings(Settings):
+    """The dynamic pathway."""
+
+    fixed_camera: bool = Field(False, description="Do not compensate the camera's motion.")
+    levels: int = Field(
+        3, ge=1, le=5, description="Pyramid levels; each doubles the fastest motion measured."
+    )
+    median_frames: int = Field(
+        5, ge=1, le=MAX_MEDIAN_FRAMES, description="Frames in the thesis model's temporal median."
+    )
+    median_seconds: float = Field(
+        0.15, ge=0, le=1, description="Stamp time in the learned model's temporal median."
+    )
+
+
+class CascadeSettings(Settings):
+    """The Viola-Jones detector."""
+
+    frontal: FilePath = Field("", description="A frontal cascade file; empty for OpenCV's.")
+    profile: FilePath = Field("", description="A profile cascade file; empty for OpenCV's.")
+    size: int = Field(
+        0,
+        ge=0,
+        le=4096,
+        description="Long side of the image searched. 0 is the working size, or 320 when "
+        "standing in for YuNet.",
+    )
+    interval: int = Field(
+        0,
+        ge=0,
+        le=100,
+        description="Search every Nth frame. 0 is every frame, or every 4th when standing in "
+        "for YuNet.",
+    )
+
+
+class FaceSettings(Settings):
+    """The face pathway."""
+
+    detector: Literal["yunet", "viola_jones"] = Field("yunet", description="The face detector.")
+    model: FilePath = Field("", description="YuNet's ONNX file; empty to download it once.")
+    min_score: float = Field(0.7, ge=0.1, le=1, description="YuNet's least probability.")
+    cascade: CascadeSettings = CascadeSettings()
+
+
+class NetworkSettings(Settings):
+    """The learned model's static pathway."""
+
+    weights: FilePath = Field(
+        "", description="A file from `saliency train`, or SalGAN's; empty for the shipped network."
+    )
+
+
+class Config(Settings):
+    """Everything that decides what the pipeline computes. Instances do not change."""
+
+    model: Literal["learned", "thesis"] = Field(
+        "thesis",
+        description="`learned`: a network and a fitted fusion. `thesis`: Gabor filters and the "
+        "published fusion.",
+    )
+    device: str = Field("auto", description="`auto`, `cpu` or `cuda:N`.")
+    threads: int = Field(0, ge=0, le=256, description="CPU threads; 0 for one a core.")
+    pathways: tuple[Pathway, ...] = Field(PATHWAYS, description="The pathways that run.")
+    fusion: Literal[
+        "auto",
+        "learned",
+        "max_skewness",
+        "information",
+        "motion_priority",
+        "threshold_mask",
+        "key_memory",
+        "dynamic_weight",
+    ] = Field("auto", description="The fusion rule; `auto` is the model's own.")
+    working_size: int = Field(640, ge=64, le=2048, description="The map's long side, in pixels.")
+    center_bias: bool = Field(
+        False, description="Favour the image's centre, as people watching a screen do."
+    )
+    camera: CameraSettings = CameraSettings()
+    gaze: GazeSettings = GazeSettings()
+    regions: RegionSettings = RegionSettings()
+    retina: RetinaSettings = RetinaSettings()
+    static: StaticSettings = StaticSettings()
+    motion: MotionSettings = MotionSettings()
+    faces: FaceSettings = FaceSettings()
+    network: NetworkSettings = NetworkSettings()
+
+    @classmethod
+    def load(
+        cls, path: str | os.PathLike[str] | None = None, overrides: Mapping[str, Any] | None = None
+    ) -> "Config":
+        """The defaults, then a YAML or ROS parameters file, then `overrides` by dotted name."""
+        return cls.from_sources(path, overrides)
+
+    @field_validator("device")
+    @classmethod
+    def _known_device(cls, name: str) -> str:
+        kind, colon, index = name.partition(":")
+        if name == "cuda":
+            return "cuda:0"
+        if name in ("auto", "cpu") or (kind == "cuda" and colon and index.isdecimal()):
+            return name
+        raise ValueError("should be auto, cpu or cuda:N")
+
+    @field_validator("pathways", mode="before")
+    @classmethod
+    def _split_names(cls, names: Any) -> Any:
+        return names.replace(",", " ").split() if isinstance(names, str) else names
+
+    @field_validator("pathways")
+    @classmethod
+    def _in_model_order(cls, names: tuple[Pathway, ...]) -> tuple[Pathway, ...]:
+        if not names:
+            raise ValueError(f"should name at least one of {', '.join(PATHWAYS)}")
+        return tuple(name for name in PATHWAYS if name in names)

@@ -1,0 +1,1 @@
+"""Scores against human gaze, and timings against peers."""

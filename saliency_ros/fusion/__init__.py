@@ -1,0 +1,1 @@
+"""From three maps to one."""

@@ -1,0 +1,1 @@
+"""Frames in and results out: files, messages and drawings."""

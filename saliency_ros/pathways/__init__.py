@@ -1,0 +1,1 @@
+"""The three pathways: what stands out, what moves, and who is there."""

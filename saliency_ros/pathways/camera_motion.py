@@ -1,0 +1,201 @@
+"""The dominant motion between two frames (Odobez and Bouthemy 1995).
+
+The model is the eight-parameter quadratic one, which a turning camera or a moving plane obeys. With
+(x, y) measured from the image's centre in units of half its long side, the scene point now at
+(x, y) lay in the previous frame at (x + u, y + v):
+
+    u = p0 + p2·x + p3·y + p6·x² + p7·xy        v = p1 + p4·x + p5·y + p6·xy + p7·y²
+
+A ninth parameter takes up a change of exposure.
+"""
+
+import math
+
+import numpy as np
+
+from saliency_ros.compute.device import Device
+from saliency_ros.compute.kernel import (
+    Array,
+    Scalar,
+    columns,
+    f32,
+    inline,
+    kernel,
+    local_array,
+    reduction,
+    row_sum,
+    rows,
+)
+from saliency_ros.compute.sampling import bilinear
+from saliency_ros.pathways.pyramid import Pyramid
+
+PARAMETERS = 9
+_EXPOSURE = 8
+_TERMS = PARAMETERS + 1
+"""Each equation's coefficients, then its right-hand side."""
+
+_SCHEDULE = (
+    # Cell size, cells between samples, Tukey's C in grey levels, stiffness of the non-shift terms.
+    (32, 1, 96.0, 30.0),
+    (32, 1, 48.0, 10.0),
+    (32, 1, 24.0, 3.0),
+    (16, 1, 24.0, 1.0),
+    (16, 1, 16.0, 0.1),
+    (16, 1, 8.0, 0.01),
+    (8, 1, 8.0, 0.001),
+    (8, 1, 8.0, 0.001),
+    (4, 2, 8.0, 0.001),
+    (2, 4, 8.0, 0.001),
+)
+_FLAT = 2.0
+"""A gradient, in grey levels per cell, below which a cell says little about motion."""
+
+_BACKGROUND_SPREAD = 0.07
+"""The least variance of textured cells' positions that makes them a background."""
+
+
+@inline
+def displacement(motion: Array, x: Scalar, y: Scalar) -> tuple[Scalar, Scalar]:
+    """(u, v) at (x, y), all in the model's units."""
+    bend = motion[6] * x + motion[7] * y
+    return (
+        motion[0] + motion[2] * x + motion[3] * y + bend * x,
+        motion[1] + motion[4] * x + motion[5] * y + bend * y,
+    )
+
+
+def cell_frame(shape: tuple[int, int], stride: int) -> tuple[Scalar, Scalar, Scalar]:
+    """The image's centre (x, y) and the model's unit of length, in cells of `stride` pixels."""
+    height, width = shape
+    return f32(width / stride / 2 - 0.5), f32(height / stride / 2 - 0.5), f32(max(shape) / stride / 2)
+
+
+class CameraMotion:
+    """Fits `motion` by reweighted least squares, coarse to fine."""
+
+    def __init__(self, device: Device, motion: Array, pyramid: Pyramid) -> None:
+        self._device, self._motion, self._pyramid = device, motion, pyramid
+        self._equations = {
+            (stride, step): device.zeros(
+                (_TERMS, *(math.ceil(size / step) for size in pyramid.current[stride].shape[1:]))
+            )
+            for stride, step, _, _ in _SCHEDULE
+        }
+        self._normal = device.zeros((_TERMS * _TERMS,))
+
+    def __call__(self) -> None:
+        """Runs on the pyramid as it is now."""
+        run, motion, pyramid = self._device.run, self._motion, self._pyramid
+        motion.fill(0)
+        for stride, step, tukey, stiffness in _SCHEDULE:
+            equations = self._equations[stride, step]
+            images = pyramid.current[stride], pyramid.previous[stride]
+            frame = cell_frame(pyramid.shape, stride)
+            run(_linearise, equations, *images, motion, step, f32(tukey), *frame)
+            run(_normal_equations, self._normal, equations.reshape(_TERMS, -1))
+            run(_solve, motion, self._normal, f32(stiffness))
+        run(_require_background, motion[None], pyramid.current[8], *cell_frame(pyramid.shape, 8))
+
+
+@inline
+def _gradient(image: Array, x: int, y: int) -> tuple[Scalar, Scalar]:
+    _, height, width = image.shape
+    return (
+        f32(0.5) * (image[0, y, min(x + 1, width - 1)] - image[0, y, max(x - 1, 0)]),
+        f32(0.5) * (image[0, min(y + 1, height - 1), x] - image[0, max(y - 1, 0), x]),
+    )
+
+
+@kernel
+def _linearise(
+    out: Array,
+    current: Array,
+    previous: Array,
+    motion: Array,
+    step: int,
+    tukey: Scalar,
+    centre_x: Scalar,
+    centre_y: Scalar,
+    unit: Scalar,
+) -> None:
+    """One weighted equation in the parameters' increments for each sample."""
+    _, height, width = current.shape
+    for row in rows(out.shape[1]):
+        for column in columns(out.shape[2]):
+            cell_x, cell_y = column * step, row * step
+            x, y = (f32(cell_x) - centre_x) / unit, (f32(cell_y) - centre_y) / unit
+            u, v = displacement(motion, x, y)
+            from_x, from_y = f32(cell_x) + u * unit, f32(cell_y) + v * unit
+            seen = bilinear(previous, 0, from_x, from_y) + motion[_EXPOSURE]
+            residual = current[0, cell_y, cell_x] - seen
+            gx, gy = _gradient(current, cell_x, cell_y)
+            # The root of Tukey's weight, over the contrast: area decides, not a bright object.
+            weight = max(f32(1) - (residual / tukey) * (residual / tukey), f32(0))
+            weight /= math.sqrt(gx * gx + gy * gy + f32(_FLAT * _FLAT))
+            if not (0 <= from_x <= f32(width - 1) and 0 <= from_y <= f32(height - 1)):
+                weight = f32(0)
+            gx, gy = gx * weight * unit, gy * weight * unit
+            radial = gx * x + gy * y
+            out[0, row, column], out[1, row, column] = gx, gy
+            out[2, row, column], out[3, row, column] = gx * x, gx * y
+            out[4, row, column], out[5, row, column] = gy * x, gy * y
+            out[6, row, column], out[7, row, column] = radial * x, radial * y
+            out[_EXPOSURE, row, column] = weight
+            out[PARAMETERS, row, column] = weight * residual
+
+
+@reduction
+def _normal_equations(out: Array, equations: Array) -> None:
+    for pair in rows(len(out)):
+        i, j = pair // _TERMS, pair % _TERMS
+        if i <= j:
+            total = f32(0)
+            for sample in columns(equations.shape[1]):
+                total += equations[i, sample] * equations[j, sample]
+            out[pair] = row_sum(total)
+
+
+@kernel
+def _solve(motion: Array, normal: Array, stiffness: Scalar) -> None:
+    """Adds the damped least-squares step, by Gaussian elimination on the upper triangle."""
+    system = local_array((PARAMETERS, _TERMS), np.float32)
+    for _ in rows(1):
+        for _ in columns(1):
+            texture = normal[0] + normal[_TERMS + 1]
+            for i in range(PARAMETERS):
+                for j in range(_TERMS):
+                    system[i, j] = normal[i * _TERMS + j]
+                damping = f32(1e-4) if i < 2 else stiffness if i < _EXPOSURE else f32(0)
+                system[i, i] += damping * texture + f32(1e-2)
+            for i in range(PARAMETERS):
+                for below in range(i + 1, PARAMETERS):
+                    factor = system[i, below] / system[i, i]
+                    for j in range(below, _TERMS):
+                        system[below, j] -= factor * system[i, j]
+            for i in range(PARAMETERS - 1, -1, -1):
+                for j in range(i + 1, PARAMETERS):
+                    system[i, PARAMETERS] -= system[i, j] * system[j, PARAMETERS]
+                system[i, PARAMETERS] /= system[i, i]
+                motion[i] += system[i, PARAMETERS]
+
+
+@reduction
+def _require_background(
+    motion: Array, image: Array, centre_x: Scalar, centre_y: Scalar, unit: Scalar
+) -> None:
+    """Takes the camera to be still when all texture is in one place: a thing before a bare wall."""
+    _, height, width = image.shape
+    for _ in rows(1):
+        count = sum_x = sum_y = squares = f32(0)
+        for cell in columns(height * width):
+            gx, gy = _gradient(image, cell % width, cell // width)
+            if gx * gx + gy * gy > f32(2 * _FLAT * _FLAT):
+                x, y = (f32(cell % width) - centre_x) / unit, (f32(cell // width) - centre_y) / unit
+                count, sum_x, sum_y = count + f32(1), sum_x + x, sum_y + y
+                squares += x * x + y * y
+        count = max(row_sum(count), f32(1))
+        mean_x, mean_y = row_sum(sum_x) / count, row_sum(sum_y) / count
+        spread = row_sum(squares) / count - mean_x * mean_x - mean_y * mean_y
+        if spread < _BACKGROUND_SPREAD:
+            for i in columns(_EXPOSURE):
+                motion[0, i] = 0

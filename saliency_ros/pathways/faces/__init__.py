@@ -1,0 +1,1 @@
+"""The face pathway and its detectors."""

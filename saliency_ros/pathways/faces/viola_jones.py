@@ -1,0 +1,102 @@
+"""The thesis' face detector: frontal and profile Haar cascades. It runs on the CPU."""
+
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from saliency_ros.config import CascadeSettings
+from saliency_ros.errors import ModelError
+from saliency_ros.geometry.resize import fit_long_side
+from saliency_ros.pathways.faces.boxes import Detections, resolve_overlaps
+from saliency_ros.pathways.retina import HORIZONTAL_SIGMA, PHOTORECEPTOR_SIGMA
+
+_RETINA_SHARE = 0.3
+_SCALE_STEP = 1.1
+_SMALLEST_FACE = (20, 20)
+_FRONTAL_HITS, _PROFILE_HITS = 5, 2
+_STAND_IN_SIZE, _STAND_IN_INTERVAL = 320, 4
+
+
+class Cascades:
+    """The two classifiers, and how hard to search with them."""
+
+    def __init__(self, settings: CascadeSettings, standing_in: bool) -> None:
+        self.frontal = _classifier(settings.frontal, "haarcascade_frontalface_alt2.xml")
+        self.profile = _classifier(settings.profile, "haarcascade_profileface.xml")
+        self.size = settings.size or (_STAND_IN_SIZE if standing_in else 0)
+        self.interval = settings.interval or (_STAND_IN_INTERVAL if standing_in else 1)
+
+
+class ViolaJones:
+    """A `Detector` for a uint8 H×W×3 frame on the host. Between searches the boxes stay put."""
+
+    def __init__(self, cascades: Cascades, frame: NDArray[np.uint8]) -> None:
+        self._cascades, self._frame = cascades, frame
+        self._frames_seen = 0
+        self._found: Detections = np.zeros((0, 6))
+
+    def on_device(self) -> None:
+        """Nothing runs on the device."""
+
+    def detections(self, restart: bool) -> Detections:
+        """See `Detector`."""
+        self._frames_seen = 0 if restart else self._frames_seen + 1
+        if self._frames_seen % self._cascades.interval == 0:
+            self._found = self._search()
+        return self._found
+
+    def _search(self) -> Detections:
+        cascades, frame = self._cascades, self._frame
+        if 0 < cascades.size < max(frame.shape):
+            frame = fit_long_side(frame, cascades.size)
+        grey = _enhance(frame)
+        # The profile cascade knows one side of the head only.
+        mirrored = _hits(cascades.profile, cv2.flip(grey, 1), _PROFILE_HITS, profile=True)
+        mirrored[:, 0] = grey.shape[1] - mirrored[:, 0] - mirrored[:, 2]
+        found = np.concatenate(
+            [
+                _hits(cascades.frontal, grey, _FRONTAL_HITS, profile=False),
+                _hits(cascades.profile, grey, _PROFILE_HITS, profile=True),
+                mirrored,
+            ]
+        )
+        found[:, :4] *= np.tile(np.divide(self._frame.shape[1::-1], grey.shape[::-1]), 2)
+        # OpenCV's threads report boxes in any order, and ties must break the same way every run.
+        return resolve_overlaps(found[np.lexsort(found.T)])
+
+
+def _enhance(frame: NDArray[np.uint8]) -> Any:
+    grey = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    photoreceptors = cv2.GaussianBlur(grey, (0, 0), PHOTORECEPTOR_SIGMA)
+    contrast = photoreceptors - cv2.GaussianBlur(photoreceptors, (0, 0), HORIZONTAL_SIGMA)
+    sharpened = grey + _RETINA_SHARE * contrast
+    return cv2.normalize(sharpened, np.empty(0), 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+
+
+def _hits(classifier: Any, grey: Any, more_than: int, *, profile: bool) -> Detections:
+    boxes, counts = classifier.detectMultiScale2(
+        grey, scaleFactor=_SCALE_STEP, minNeighbors=more_than, minSize=_SMALLEST_FACE
+    )
+    poses = np.full(len(boxes), float(profile))
+    return np.column_stack([np.reshape(boxes, (-1, 4)), np.ravel(counts), poses])
+
+
+def _classifier(chosen: str, shipped: str) -> Any:
+    opencv: Any = cv2
+    if not hasattr(opencv, "CascadeClassifier"):
+        raise ModelError("this OpenCV has no cascades; install opencv-contrib-python-headless")
+    # Wheels hold the cascades themselves; Debian's opencv-data puts them under /usr/share.
+    folder = opencv.data.haarcascades if hasattr(cv2, "data") else "/usr/share/opencv4/haarcascades"
+    path = Path(chosen) if chosen else Path(folder, shipped)
+    if not path.is_file():
+        raise ModelError(f"there is no cascade file at {path}")
+    classifier = opencv.CascadeClassifier()
+    try:
+        if classifier.load(str(path)):
+            return classifier
+    except cv2.error:
+        pass
+    raise ModelError(f"{path} is not an OpenCV cascade")

@@ -1,0 +1,56 @@
+"""Luminance pyramids of this frame and the one before."""
+
+import numpy as np
+
+from saliency_ros.compute.device import Device
+from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows
+from saliency_ros.pathways.gabor import cells
+
+_STRIDES = (2, 4, 8, 16, 32)
+
+
+class Pyramid:
+    """`current` and `previous` map a cell's size in pixels to a 1×H×W plane."""
+
+    def __init__(self, device: Device, shape: tuple[int, int]) -> None:
+        self._device = device
+        self.shape = shape
+        grids = [cells(shape, stride) for stride in _STRIDES]
+        ends = np.cumsum([height * width for height, width in grids]).tolist()
+        # All levels share one buffer, so that keeping them is one copy.
+        self._buffers = device.zeros((2, ends[-1]))
+        self.current, self.previous = (
+            {
+                stride: buffer[end - grid[0] * grid[1] : end].reshape(1, *grid)
+                for stride, grid, end in zip(_STRIDES, grids, ends, strict=True)
+            }
+            for buffer in self._buffers
+        )
+
+    def push(self, image: Array) -> None:
+        """Makes a 1×H×W image the current frame."""
+        self._buffers[1] = self._buffers[0]
+        for level in self.current.values():
+            self._device.run(_halve, level[0], image[0])
+            image = level
+
+
+@inline
+def _binomial(a: Scalar, b: Scalar, c: Scalar, d: Scalar) -> Scalar:
+    return f32(0.125) * (a + d) + f32(0.375) * (b + c)
+
+
+@kernel
+def _halve(out: Array, image: Array) -> None:
+    last_y, last_x = image.shape[0] - 1, image.shape[1] - 1
+    for y in rows(out.shape[0]):
+        y0, y1, y2, y3 = max(2 * y - 1, 0), 2 * y, min(2 * y + 1, last_y), min(2 * y + 2, last_y)
+        for x in columns(out.shape[1]):
+            x0, x1 = max(2 * x - 1, 0), 2 * x
+            x2, x3 = min(2 * x + 1, last_x), min(2 * x + 2, last_x)
+            out[y, x] = _binomial(
+                _binomial(image[y0, x0], image[y0, x1], image[y0, x2], image[y0, x3]),
+                _binomial(image[y1, x0], image[y1, x1], image[y1, x2], image[y1, x3]),
+                _binomial(image[y2, x0], image[y2, x1], image[y2, x2], image[y2, x3]),
+                _binomial(image[y3, x0], image[y3, x1], image[y3, x2], image[y3, x3]),
+            )

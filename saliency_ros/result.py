@@ -1,0 +1,91 @@
+"""What the pipeline gives for one frame."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from saliency_ros.config import PATHWAYS, Pathway
+
+Box = tuple[int, int, int, int]
+"""x, y, width and height in input pixels."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Face:
+    """A detected face.
+
+    Attributes:
+        id: Unique within the frame, among faces and regions alike.
+        point: The box's centre (x, y), in input pixels.
+        score: From 0 to 1.
+        direction: The unit ray through `point`, in the optical frame: x right, y down, z forward.
+    """
+
+    id: int
+    box: Box
+    point: tuple[float, float]
+    score: float
+    direction: tuple[float, float, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Region:
+    """A peak of the saliency map. On a face it has the face's id, box, point and direction.
+
+    Attributes:
+        point: The peak (x, y), in input pixels.
+        score: The smoothed map's height there, from 0 to 1.
+        direction: The unit ray through `point`.
+        cue: The pathway that gave the most to the peak.
+    """
+
+    id: int
+    box: Box
+    point: tuple[float, float]
+    score: float
+    direction: tuple[float, float, float]
+    cue: Pathway
+
+
+class PathwayMaps(Mapping[str, NDArray[np.float32]]):
+    """Each pathway's map in [0, 1], enlarged to `shape` when first asked for."""
+
+    def __init__(self, raw: NDArray[np.float32], shape: tuple[int, ...], floor: float) -> None:
+        self._raw = dict(zip(map(str, PATHWAYS), raw, strict=True))
+        self._shape, self._floor = shape, floor
+        self._ready: dict[str, NDArray[np.float32]] = {}
+
+    def __getitem__(self, name: str) -> NDArray[np.float32]:
+        if name not in self._ready:
+            raw = self._raw[name]
+            scaled = raw / np.float32(max(raw.max(), self._floor))
+            self._ready[name] = np.minimum(cv2.resize(scaled, self._shape[::-1]), np.float32(1))
+        return self._ready[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._raw)
+
+    def __len__(self) -> int:
+        return len(self._raw)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Result:
+    """One frame's outputs. The arrays are the caller's: later frames do not change them.
+
+    Attributes:
+        saliency: float32 in [0, 1] at the working size.
+        maps: "static", "dynamic" and "face", likewise. A pathway that is off gives zeros.
+        regions: Most salient first.
+        gaze: The region to look at, or None in an empty scene.
+    """
+
+    stamp_ns: int
+    saliency: NDArray[np.float32]
+    maps: Mapping[str, NDArray[np.float32]]
+    faces: tuple[Face, ...]
+    regions: tuple[Region, ...]
+    gaze: Region | None
