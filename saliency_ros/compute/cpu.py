@@ -26,7 +26,6 @@ _INTRINSICS: dict[Callable[..., Any], Any] = {
     language.columns: range,
     language.row_sum: numba.njit(language.row_sum),
     language.row_max: numba.njit(language.row_max),
-    language.local_array: np.empty,
 }
 
 
@@ -85,9 +84,10 @@ class Cpu(Device):
     def run(self, kernel: Kernel, *arguments: Any) -> None:
         _compiled(kernel)(*arguments)
 
-    def resize(self, out: Array, planes: Array) -> None:
+    def resize(self, out: Array, planes: Array, cubic: bool = False) -> None:
+        method = cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR
         for target, plane in zip(out, planes, strict=True):
-            cv2.resize(plane, target.shape[::-1], target, interpolation=cv2.INTER_LINEAR)
+            cv2.resize(plane, target.shape[::-1], target, interpolation=method)
 
     def blur(self, out: Array, planes: Array, sigma: float) -> None:
         taps = gaussian_taps(sigma)

@@ -106,8 +106,8 @@ class Cuda(Device):
         ]
         _compiled(kernel)[grid, block, stream](*views)
 
-    def resize(self, out: Array, planes: Array) -> None:
-        self.run(sampling.resize, out, planes)
+    def resize(self, out: Array, planes: Array, cubic: bool = False) -> None:
+        self.run(sampling.resize, out, planes, cubic)
 
     def blur(self, out: Array, planes: Array, sigma: float) -> None:
         if sigma not in self._taps:

@@ -52,12 +52,12 @@ def _across_block(combine: Callable[[Scalar, Scalar], Scalar]) -> Any:
     return _inline(reduce)
 
 
-_INTRINSICS: dict[Callable[..., Any], Any] = {
+_INTRINSICS: dict[Any, Any] = {
     language.rows: _inline(_rows),
     language.columns: _inline(_columns),
     language.row_sum: _across_block(lambda a, b: a + b),
     language.row_max: _across_block(lambda a, b: max(a, b)),
-    language.local_array: cuda.local.array,
+    language.thread: cuda,
 }
 
 

@@ -82,8 +82,8 @@ class Device(ABC):
         """Runs a kernel, compiling it on first use."""
 
     @abstractmethod
-    def resize(self, out: Array, planes: Array) -> None:
-        """Resamples N×H×W planes bilinearly, with pixel centres at half-integers."""
+    def resize(self, out: Array, planes: Array, cubic: bool = False) -> None:
+        """Resamples N×H×W planes as OpenCV does, bilinearly or bicubically."""
 
     @abstractmethod
     def blur(self, out: Array, planes: Array, sigma: float) -> None:

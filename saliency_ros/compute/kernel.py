@@ -8,7 +8,7 @@ columns, then `row_sum` or `row_max` gives all of them the row's total.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any, TypeVar
 
 import numpy as np
@@ -45,9 +45,10 @@ def row_max(value: Scalar) -> Scalar:
     return value
 
 
-def local_array(shape: int | tuple[int, int], dtype: Any) -> Array:
-    """Scratch space of constant size, private to a thread."""
-    return np.empty(shape, dtype)
+thread: Any = ModuleType("thread")
+"""`thread.local.array(shape, dtype)` is private scratch space of constant size."""
+thread.local = ModuleType("local")
+thread.local.array = np.empty
 
 
 @dataclass(frozen=True)
@@ -77,18 +78,18 @@ def inline(function: _Function) -> _Function:
 def retarget(
     function: Any,
     target: str,
-    intrinsics: Mapping[Callable[..., Any], Any],
+    intrinsics: Mapping[Any, Any],
     compile_inline: Callable[[Any], Any],
 ) -> FunctionType:
     """Copies `function` so that the intrinsics and inline functions it names are the target's."""
     scope = dict(function.__globals__)
     for name in function.__code__.co_names:
         called = scope.get(name)
-        if not isinstance(called, FunctionType):
+        if not isinstance(called, FunctionType | ModuleType):
             continue
         if called in intrinsics:
             scope[name] = intrinsics[called]
-        elif getattr(called, "inline", False):
+        elif "inline" in vars(called):
             scope[name] = compile_inline(retarget(called, target, intrinsics, compile_inline))
     copy = FunctionType(function.__code__, scope)
     # Numba names its cache file after this, and the targets must not share one.

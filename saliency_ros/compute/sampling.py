@@ -27,8 +27,29 @@ def bilinear(planes: Array, plane: int, x: Scalar, y: Scalar) -> Scalar:
     return upper + (lower - upper) * down
 
 
+@inline
+def _cubic_weight(distance: Scalar) -> Scalar:
+    """Keys' kernel with a = −0.75."""
+    t = abs(distance)
+    if t <= 1:
+        return (f32(1.25) * t - f32(2.25)) * t * t + f32(1)
+    return ((f32(-0.75) * t + f32(3.75)) * t - f32(6)) * t + f32(3)
+
+
+@inline
+def _bicubic(planes: Array, plane: int, x: Scalar, y: Scalar) -> Scalar:
+    _, height, width = planes.shape
+    left, top = int(x + f32(1)) - 2, int(y + f32(1)) - 2
+    total = f32(0)
+    for j in range(4):
+        for i in range(4):
+            value = planes[plane, clamp(top + j, 0, height - 1), clamp(left + i, 0, width - 1)]
+            total += value * _cubic_weight(y - f32(top + j)) * _cubic_weight(x - f32(left + i))
+    return total
+
+
 @kernel
-def resize(out: Array, planes: Array) -> None:
+def resize(out: Array, planes: Array, cubic: bool) -> None:
     """See `Device.resize`."""
     count, height, width = out.shape
     step_x = f32(planes.shape[2]) / f32(width)
@@ -38,7 +59,10 @@ def resize(out: Array, planes: Array) -> None:
         from_y = (f32(y) + f32(0.5)) * step_y - f32(0.5)
         for x in columns(width):
             from_x = (f32(x) + f32(0.5)) * step_x - f32(0.5)
-            out[plane, y, x] = bilinear(planes, plane, from_x, from_y)
+            if cubic:
+                out[plane, y, x] = _bicubic(planes, plane, from_x, from_y)
+            else:
+                out[plane, y, x] = bilinear(planes, plane, from_x, from_y)
 
 
 @kernel

@@ -54,6 +54,7 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Identity": lambda _, x: x,
     "MaxPool": lambda a, x: F.max_pool2d(x, a["kernel_shape"], a.get("strides", 1), _padding(a)),
     "Mul": lambda _, a, b: a * b,
+    "ReduceMean": lambda a, x, axes=None: x.mean(axes or a["axes"], bool(a.get("keepdims", 1))),
     "Relu": lambda _, x: F.relu(x),
     "Reshape": lambda _, x, shape: x.reshape([n or x.shape[i] for i, n in enumerate(shape)]),
     "Resize": _resize,
@@ -61,7 +62,7 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Sub": lambda _, a, b: a - b,
     "Transpose": lambda a, x: x.permute(a["perm"]),
 }
-_TAKE_PLAIN_NUMBERS = {"Clip", "Reshape", "Resize"}
+_TAKE_PLAIN_NUMBERS = {"Clip", "ReduceMean", "Reshape", "Resize"}
 """Operators whose constants stay on the host, since reading one back would stall the GPU."""
 
 
@@ -71,13 +72,19 @@ class TorchNetwork(torch.nn.Module):
     def __init__(self, model: onnx.ModelProto) -> None:
         super().__init__()
         graph = model.graph
-        unknown = {node.op_type for node in graph.node} - _OPERATORS.keys()
+        stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+        nodes = []
+        for node in graph.node:
+            if node.op_type == "Cast" and node.input[0] in stored:  # Stored in half precision.
+                stored[node.output[0]] = stored.pop(node.input[0]).astype("float32")
+            else:
+                nodes.append(node)
+        unknown = {node.op_type for node in nodes} - _OPERATORS.keys()
         if unknown:
             raise ModelError(f"the GPU path lacks the ONNX operators {', '.join(sorted(unknown))}")
-        stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
         self._numbers = {
             name: stored.pop(name).tolist()
-            for node in graph.node
+            for node in nodes
             if node.op_type in _TAKE_PLAIN_NUMBERS
             for name in node.input
             if name in stored
@@ -92,7 +99,7 @@ class TorchNetwork(torch.nn.Module):
                 list(node.input),
                 node.output[0],
             )
-            for node in graph.node
+            for node in nodes
         ]
 
     def forward(self, images: Tensor) -> Tensor:

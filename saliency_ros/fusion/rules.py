@@ -64,25 +64,24 @@ def max_skewness(weights: Array, statistics: Array, _: Array, confidence: Array,
 
 
 @inline
-def _information(statistics: Array, maps: Array, pathway: int, level: Scalar) -> Scalar:
-    """I²·max, where I is the surprise of a pixel lying above `level`."""
-    unit = _unit(statistics, pathway)
-    above = f32(0)
-    for i in columns(maps.shape[1]):
-        above += f32(maps[pathway, i] * unit > level)
-    share = row_sum(above) / maps.shape[1]
-    return math.log(share) ** 2 * statistics[pathway, MAXIMUM] * unit if share > 0 else 0.0
+def _surprise(share: Scalar) -> Scalar:
+    return -math.log(share) if share > 0 else f32(0)
 
 
 @reduction
 def information(weights: Array, statistics: Array, maps: Array, _: Array, __: Array) -> None:
     """The map whose high values are rarer counts for more."""
-    level = 0.6 * max(
-        statistics[STATIC, MAXIMUM] * _unit(statistics, STATIC),
-        statistics[DYNAMIC, MAXIMUM] * _unit(statistics, DYNAMIC),
-    )
-    static = _information(statistics, maps, STATIC, level)
-    _weighted_sum(weights, statistics, static, _information(statistics, maps, DYNAMIC, level))
+    static_unit, dynamic_unit = _unit(statistics, STATIC), _unit(statistics, DYNAMIC)
+    static_peak = statistics[STATIC, MAXIMUM] * static_unit
+    dynamic_peak = statistics[DYNAMIC, MAXIMUM] * dynamic_unit
+    level = 0.6 * max(static_peak, dynamic_peak)
+    static = dynamic = f32(0)
+    for i in columns(maps.shape[1]):
+        static += f32(maps[STATIC, i] * static_unit > level)
+        dynamic += f32(maps[DYNAMIC, i] * dynamic_unit > level)
+    static = _surprise(row_sum(static) / f32(maps.shape[1]))
+    dynamic = _surprise(row_sum(dynamic) / f32(maps.shape[1]))
+    _weighted_sum(weights, statistics, static**2 * static_peak, dynamic**2 * dynamic_peak)
 
 
 @reduction

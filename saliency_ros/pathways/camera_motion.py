@@ -21,7 +21,7 @@ from saliency_ros.compute.kernel import (
     f32,
     inline,
     kernel,
-    local_array,
+    thread,
     reduction,
     row_sum,
     rows,
@@ -158,7 +158,7 @@ def _normal_equations(out: Array, equations: Array) -> None:
 @kernel
 def _solve(motion: Array, normal: Array, stiffness: Scalar) -> None:
     """Adds the damped least-squares step, by Gaussian elimination on the upper triangle."""
-    system = local_array((PARAMETERS, _TERMS), np.float32)
+    system = thread.local.array((PARAMETERS, _TERMS), np.float32)
     for _ in rows(1):
         for _ in columns(1):
             texture = normal[0] + normal[_TERMS + 1]

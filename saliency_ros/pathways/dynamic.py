@@ -14,7 +14,7 @@ from saliency_ros.compute.kernel import (
     columns,
     f32,
     kernel,
-    local_array,
+    thread,
     reduction,
     row_sum,
     rows,
@@ -156,7 +156,7 @@ def _median_speed(
     """Adds this frame's speeds to the ring `speeds`, and takes the median of the newest."""
     slot, count = int(timing[_SLOT]), int(timing[_COUNT])
     least = max(f32(_LEAST_CHANGE * _LEAST_CHANGE), f32(_ABOVE_NOISE) * noise[0])
-    ordered = local_array(MAX_MEDIAN_FRAMES, np.float32)
+    ordered = thread.local.array(MAX_MEDIAN_FRAMES, np.float32)
     for y in rows(out.shape[0]):
         for x in columns(out.shape[1]):
             speed = math.sqrt(flow[0, y, x] * flow[0, y, x] + flow[1, y, x] * flow[1, y, x])

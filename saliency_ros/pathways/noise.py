@@ -3,7 +3,6 @@
 import math
 
 from saliency_ros.compute.kernel import Array, Scalar, inline
-from saliency_ros.compute.sampling import clamp
 from saliency_ros.compute.statistics import VARIANCE
 
 _FAINTEST_NOISE = 0.6
@@ -15,6 +14,12 @@ _NOISE_RANGE = 26.0
 
 
 @inline
+def noise_floor(unit_noise: Scalar) -> Scalar:
+    """The range that rounding to whole grey levels gives a map of contrast energy."""
+    return _NOISE_RANGE * _FAINTEST_NOISE**2 * unit_noise
+
+
+@inline
 def noise_ceiling(statistics: Array, unit_noise: Scalar) -> Scalar:
     """The largest range that noise could give a map of contrast energy with these statistics.
 
@@ -22,7 +27,5 @@ def noise_ceiling(statistics: Array, unit_noise: Scalar) -> Scalar:
     deviations high; those of a scene stand far higher. `unit_noise` is the mean energy that white
     noise of variance 1 gives the map.
     """
-    spread = math.sqrt(statistics[VARIANCE])
-    return _NOISE_RANGE * clamp(
-        spread, _FAINTEST_NOISE**2 * unit_noise, _WORST_NOISE**2 * unit_noise
-    )
+    spread = min(math.sqrt(statistics[VARIANCE]), _WORST_NOISE**2 * unit_noise)
+    return max(_NOISE_RANGE * spread, noise_floor(unit_noise))

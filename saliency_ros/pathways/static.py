@@ -10,7 +10,7 @@ from saliency_ros.compute.kernel import Array, columns, f32, kernel, rows
 from saliency_ros.compute.statistics import MAXIMUM, MEAN, MINIMUM, STATISTICS, measure
 from saliency_ros.config import Config
 from saliency_ros.pathways.gabor import GaborBand, Spectrum
-from saliency_ros.pathways.noise import noise_ceiling
+from saliency_ros.pathways.noise import noise_ceiling, noise_floor
 from saliency_ros.pathways.retina import Photoreceptors, parvocellular_gain
 
 _TOP_FREQUENCY = 0.25
@@ -60,7 +60,7 @@ class GaborPathway:
             self._bands[1:], self._coarse_energy, self._energy[1:], strict=True
         ):
             run(_energy, coarse, band(spectrum))
-            self._device.resize(energy, coarse)
+            self._device.resize(energy, coarse, cubic=True)
         run(_interact, self._maps, self._energy, *self._window)
         measure(self._device, self._statistics, self._maps)
         run(_normalisation, self._ramps, self._statistics, self._white_noise)
@@ -120,11 +120,15 @@ def _normalisation(ramps: Array, statistics: Array, white_noise: Array) -> None:
     """Scaling to [0, 1], weighting by (max − mean)² and thresholding, as one ramp for each map."""
     for index in rows(len(ramps)):
         for _ in columns(1):
+            scene = False
+            for other in range(len(ramps)):
+                span = statistics[other, MAXIMUM] - statistics[other, MINIMUM]
+                scene |= span > noise_ceiling(statistics[other], white_noise[other])
             low, mean = statistics[index, MINIMUM], statistics[index, MEAN]
             span = statistics[index, MAXIMUM] - low
             ramps[index, 0] = low + _THRESHOLD * span
             ramps[index, 1] = 0
-            if span > noise_ceiling(statistics[index], white_noise[index]):
+            if scene and span > noise_floor(white_noise[index]):
                 weight = (1 - (mean - low) / span) ** 2
                 ramps[index, 1] = weight / ((1 - _THRESHOLD) * span)
 

@@ -1,0 +1,81 @@
+"""Reads image files."""
+
+import io
+import re
+import warnings
+from decimal import Decimal
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from saliency_ros.errors import InputError
+
+IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+MAX_PIXELS = 16384 * 8192
+
+
+def check_size(width: int, height: int) -> None:
+    """Refuses an empty or absurd image before memory is spent on it."""
+    if min(width, height) <= 0 or width * height > MAX_PIXELS:
+        raise InputError(f"the image is {width}×{height}; it must have 1 to {MAX_PIXELS:,} pixels")
+
+
+def to_eight_bits(image: NDArray[np.uint16]) -> NDArray[np.uint8]:
+    """16-bit pixels as 8, allowing for sensors that fill only the low 10, 12 or 14 bits."""
+    bits = next(bits for bits in (10, 12, 14, 16) if image.max() < 1 << bits)
+    return (image >> (bits - 8)).astype(np.uint8)
+
+
+def decode_image(content: bytes | memoryview) -> NDArray[np.uint8]:
+    """A compressed image as upright BGR, or as grey if it has more than 8 bits."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Pillow warns about sizes that `check_size` judges.
+            image: Image.Image = Image.open(io.BytesIO(content), formats=_FORMATS)
+            check_size(*image.size)
+            ImageOps.exif_transpose(image, in_place=True)
+            if image.mode.startswith("I"):
+                return to_eight_bits(np.asarray(image).clip(0, 65535).astype(np.uint16))
+            if image.mode == "F":
+                raise InputError("its pixels are floating-point, as in a depth image")
+            rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    except InputError:
+        raise
+    except UnidentifiedImageError as error:
+        raise InputError(f"it is not one of {', '.join(_FORMATS)}") from error
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"it is damaged or too large ({error})") from error
+    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
+
+
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
+
+
+def read_image(path: Path) -> NDArray[np.uint8]:
+    """An image file as upright BGR."""
+    try:
+        image = decode_image(path.read_bytes())
+    except (OSError, InputError) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
+    return image if image.ndim == 3 else np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
+
+
+def list_images(folder: Path) -> list[Path]:
+    """The images in a folder, with 2 before 10."""
+    return sorted(
+        (
+            path
+            for path in folder.iterdir()
+            if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "." and path.is_file()
+        ),
+        key=lambda path: (_natural(path.name.lower()), path.name),
+    )
+
+
+def _natural(name: str) -> list[Decimal | str]:
+    # A number with a fraction is one number, since frames are often named by their stamps.
+    parts = re.split(r"(\d+(?:\.\d+)?)", name)
+    return [Decimal(part) if index % 2 else part for index, part in enumerate(parts)]

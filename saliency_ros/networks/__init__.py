@@ -1,0 +1,1 @@
+"""Saliency networks as files: ours, and SalGAN."""

@@ -1,0 +1,1 @@
+"""Training, which alone needs PyTorch on a CPU."""
