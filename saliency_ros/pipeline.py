@@ -16,6 +16,7 @@ from saliency_ros.fusion.rules import MAP_FLOOR
 from saliency_ros.geometry.pinhole import Calibration, Pinhole
 from saliency_ros.geometry.resize import fit_long_side, fitted_shape
 from saliency_ros.pathways.faces.choice import FaceModel
+from saliency_ros.pathways.static_choice import StaticModel
 from saliency_ros.result import PathwayMaps, Result
 from saliency_ros.three_paths import ThreePaths
 
@@ -32,7 +33,8 @@ class Pipeline:
     def __init__(self, config: Config | None = None) -> None:
         self.config = config = config or Config()
         self.calibration: Calibration | None = None
-        self._faces = FaceModel(config.faces) if "face" in config.pathways else None
+        self._static = StaticModel(config) if "static" in config.pathways else None
+        self.face_model = FaceModel(config.faces) if "face" in config.pathways else None
         self._clock = FrameClock()
         self._input_shape: tuple[int, ...] = ()
         on_device(config.device, config.threads, self._warm_up)
@@ -79,8 +81,9 @@ class Pipeline:
         return {
             "device": self.paths.device.name,
             "model": self.config.model,
-            "face_detector": self._faces and self._faces.name,
-            "face_detector_fallback": self._faces and self._faces.fallback,
+            "static": self._static and self._static.name,
+            "face_detector": self.face_model and self.face_model.name,
+            "face_detector_fallback": self.face_model and self.face_model.fallback,
         }
 
     def _camera(self, shape: tuple[int, ...]) -> Pinhole:
@@ -91,7 +94,7 @@ class Pipeline:
     def _lay_out(self, device: Device, shape: tuple[int, ...]) -> None:
         working = fitted_shape(shape, self.config.working_size)
         if not self._input_shape or (device, working) != (self.paths.device, self.paths.shape):
-            self.paths = ThreePaths(device, self.config, working, self._faces)
+            self.paths = ThreePaths(device, self.config, working, self._static, self.face_model)
         self._input_shape = shape[:2]
 
     def _warm_up(self, device: Device) -> None:

@@ -42,10 +42,15 @@ class Settings(BaseModel):
 
     @classmethod
     def from_sources(
-        cls: type[_Self], path: str | os.PathLike[str] | None, overrides: Mapping[str, Any] | None
+        cls: type[_Self],
+        path: str | os.PathLike[str] | None,
+        overrides: Mapping[str, Any] | None,
+        defaults: Mapping[str, Any] | None = None,
     ) -> _Self:
-        """The defaults, then the file at `path`, then `overrides`."""
-        values = {} if path is None else read_file(Path(path).expanduser(), cls.fields())
+        """The class's defaults, then `defaults`, then the file at `path`, then `overrides`."""
+        values = dict(defaults or {})
+        if path is not None:
+            values.update(read_file(Path(path).expanduser(), cls.fields()))
         values.update(_dotted(overrides or {}))
         nested: dict[str, Any] = {}
         for name, value in values.items():
@@ -74,7 +79,9 @@ class Settings(BaseModel):
 
 def limits(field: FieldInfo) -> tuple[float, float] | None:
     """A number's least and greatest value."""
-    found = {key: getattr(m, key) for m in field.metadata for key in ("ge", "le") if hasattr(m, key)}
+    found = {
+        key: getattr(m, key) for m in field.metadata for key in ("ge", "le") if hasattr(m, key)
+    }
     return (found["ge"], found["le"]) if len(found) == 2 else None
 
 

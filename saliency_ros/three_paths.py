@@ -14,7 +14,7 @@ from saliency_ros.pathways.faces.boxes import Detections
 from saliency_ros.pathways.faces.choice import FaceModel
 from saliency_ros.pathways.faces.face_map import FaceMap
 from saliency_ros.pathways.gabor import cells
-from saliency_ros.pathways.static import GaborPathway
+from saliency_ros.pathways.static_choice import StaticModel
 
 _PEAK_SMOOTHING = 1.2
 """In cells of `coarse`."""
@@ -30,7 +30,12 @@ class ThreePaths:
     """
 
     def __init__(
-        self, device: Device, config: Config, shape: tuple[int, int], faces: FaceModel | None
+        self,
+        device: Device,
+        config: Config,
+        shape: tuple[int, int],
+        static: StaticModel | None,
+        faces: FaceModel | None,
     ) -> None:
         self.device, self.shape = device, shape
         with device.active():
@@ -46,8 +51,8 @@ class ThreePaths:
             # Longest first, for when there are fewer cores than pathways.
             self.tasks: dict[str, Task] = {}
             self._detector = self.dynamic = None
-            if "static" in config.pathways:
-                self.tasks["static"] = device.task(GaborPathway(device, config, maps[STATIC], frame))
+            if static is not None:
+                self.tasks["static"] = device.task(static.pathway(device, maps[STATIC], frame))
             if faces is not None:
                 self._detector = faces.detector(device, self._frame)
                 self.tasks["face"] = device.task(self._detector.on_device)

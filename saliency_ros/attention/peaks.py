@@ -14,9 +14,7 @@ _BINS = 256
 
 
 @numba.njit(cache=True, nogil=True)
-def find_peaks(
-    heights: NDArray[np.float32], most: int, min_contrast: float
-) -> NDArray[np.float64]:
+def find_peaks(heights: NDArray[np.float32], most: int, min_contrast: float) -> NDArray[np.float64]:
     """The highest peaks of a smooth map in [0, 1], highest first.
 
     Returns:

@@ -1,13 +1,11 @@
 """Combines the three maps by the chosen rule."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import Array, Kernel, Scalar, columns, f32, kernel, rows
 from saliency_ros.compute.statistics import MAXIMUM, STATISTICS, measure
 from saliency_ros.config import Config
 from saliency_ros.fusion import rules
+from saliency_ros.fusion.priors import centre_prior
 from saliency_ros.fusion.rules import (
     ALL_THREE,
     DYNAMIC,
@@ -18,14 +16,6 @@ from saliency_ros.fusion.rules import (
     STATIC_DYNAMIC,
     STATIC_FACE,
 )
-
-
-def centre_prior(shape: tuple[int, int]) -> NDArray[np.float64]:
-    """Mᶜ: a centred Gaussian whose sigma is a quarter of the width."""
-    height, width = shape
-    y, x = np.ogrid[:height, :width]
-    squared = (x - (width - 1) / 2) ** 2 + (y - (height - 1) / 2) ** 2
-    return np.asarray(np.exp(-squared / (2 * (width / 4) ** 2)))
 
 
 class Fusion:
@@ -64,7 +54,9 @@ class Fusion:
             device.run(_bias, maps, self._maps, self._prior)
         measure(device, self._statistics, maps)
         flat = maps.reshape(3, -1)
-        device.run(self._rule, self._weights, self._statistics, flat, self._confidence, self._memory)
+        device.run(
+            self._rule, self._weights, self._statistics, flat, self._confidence, self._memory
+        )
         device.run(_combine, self.planes, maps, self._weights[0])
         measure(device, self._fused_statistics, self.fused)
         planes = self.planes.reshape(-1, maps.shape[2])

@@ -15,6 +15,7 @@ from saliency_ros.errors import InputError
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 MAX_PIXELS = 16384 * 8192
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 
 
 def check_size(width: int, height: int) -> None:
@@ -23,13 +24,20 @@ def check_size(width: int, height: int) -> None:
         raise InputError(f"the image is {width}×{height}; it must have 1 to {MAX_PIXELS:,} pixels")
 
 
-def to_eight_bits(image: NDArray[np.uint16]) -> NDArray[np.uint8]:
-    """16-bit pixels as 8, allowing for sensors that fill only the low 10, 12 or 14 bits."""
-    bits = next(bits for bits in (10, 12, 14, 16) if image.max() < 1 << bits)
-    return (image >> (bits - 8)).astype(np.uint8)
+class DepthReducer:
+    """Turns one stream's 16-bit pixels into 8, allowing for sensors that fill only 10 or 12 bits."""
+
+    def __init__(self) -> None:
+        self._brightest = 0
+
+    def __call__(self, image: NDArray[np.uint16]) -> NDArray[np.uint8]:
+        """The top 8 of the bits used so far, so that a dark frame does not flare."""
+        self._brightest = max(self._brightest, int(image.max()))
+        bits = next(bits for bits in (10, 12, 16) if self._brightest < 1 << bits)
+        return (image >> (bits - 8)).astype(np.uint8)
 
 
-def decode_image(content: bytes | memoryview) -> NDArray[np.uint8]:
+def decode_image(content: bytes | memoryview, to_eight_bits: DepthReducer) -> NDArray[np.uint8]:
     """A compressed image as upright BGR, or as grey if it has more than 8 bits."""
     try:
         with warnings.catch_warnings():
@@ -51,13 +59,10 @@ def decode_image(content: bytes | memoryview) -> NDArray[np.uint8]:
     return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
 
 
-_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
-
-
-def read_image(path: Path) -> NDArray[np.uint8]:
+def read_image(path: Path, to_eight_bits: DepthReducer | None = None) -> NDArray[np.uint8]:
     """An image file as upright BGR."""
     try:
-        image = decode_image(path.read_bytes())
+        image = decode_image(path.read_bytes(), to_eight_bits or DepthReducer())
     except (OSError, InputError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
     return image if image.ndim == 3 else np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))

@@ -71,7 +71,9 @@ def _find_header(
 ) -> tuple[int, str, list[str]]:
     for index, line in enumerate(lines[:_HEADER_WITHIN]):
         for delimiter in ",;\t|":
-            header = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
+            header = _names(
+                next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            )
             for layout in layouts:
                 if all(header.count(column) == 1 for column in layout):
                     return index + 1, delimiter, header

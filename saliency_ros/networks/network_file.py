@@ -20,10 +20,15 @@ _HALF_PRECISION_FROM = 64
 
 @dataclass(frozen=True)
 class InputSize:
-    """The size at which a network was trained, and whether every image is squashed to it."""
+    """The size at which a network was trained, and whether every image is squashed to it.
+
+    Attributes:
+        stride: Input pixels to a cell of the output.
+    """
 
     height: int
     width: int
+    stride: int = 4
     fixed: bool = False
 
     def for_image(self, shape: tuple[int, ...]) -> tuple[int, int]:

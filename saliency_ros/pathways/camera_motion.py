@@ -67,7 +67,11 @@ def displacement(motion: Array, x: Scalar, y: Scalar) -> tuple[Scalar, Scalar]:
 def cell_frame(shape: tuple[int, int], stride: int) -> tuple[Scalar, Scalar, Scalar]:
     """The image's centre (x, y) and the model's unit of length, in cells of `stride` pixels."""
     height, width = shape
-    return f32(width / stride / 2 - 0.5), f32(height / stride / 2 - 0.5), f32(max(shape) / stride / 2)
+    return (
+        f32(width / stride / 2 - 0.5),
+        f32(height / stride / 2 - 0.5),
+        f32(max(shape) / stride / 2),
+    )
 
 
 class CameraMotion:

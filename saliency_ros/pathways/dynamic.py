@@ -28,11 +28,14 @@ from saliency_ros.pathways.motion_filters import CELL, MotionFilters
 from saliency_ros.pathways.pyramid import Pyramid
 from saliency_ros.pathways.retina import Photoreceptors
 
-_LEAST_CHANGE = 0.2
-"""Grey levels."""
+_LEAST_CHANGE = 0.7
+"""Grey levels. Compression alone makes a flat area flicker by about this much."""
 
 _ABOVE_NOISE = 6.0
-"""How many times the noise's energy a change must have to count."""
+"""How many times the noise's energy the flow must explain to count."""
+
+_SCENE_CUT = 100.0
+"""Unexplained energy beyond any sensor's noise: the two frames show different things."""
 
 _SCALE, _SLOT, _COUNT = range(3)
 
@@ -121,7 +124,7 @@ def _changes(
     centre_y: Scalar,
     unit: Scalar,
 ) -> None:
-    """The squared frame difference that the camera leaves, then what the flow leaves of that."""
+    """Of the squared frame difference that the camera leaves: what the flow explains, and the rest."""
     _, height, width = out.shape
     for y in rows(height):
         for x in columns(width):
@@ -130,8 +133,10 @@ def _changes(
             now = current[0, y, x] - camera[PARAMETERS - 1]
             change = now - bilinear(previous, 0, from_x, from_y)
             left = now - bilinear(previous, 0, from_x + flow[0, y, x], from_y + flow[1, y, x])
-            seen = f32(-0.1 <= from_x <= width - 0.9 and -0.1 <= from_y <= height - 0.9)
-            out[0, y, x], out[1, y, x] = seen * change * change, seen * left * left
+            inside_x = 0.5 < min(f32(x), from_x) and max(f32(x), from_x) < width - 1.5
+            inside_y = 0.5 < min(f32(y), from_y) and max(f32(y), from_y) < height - 1.5
+            seen = f32(inside_x and inside_y)
+            out[0, y, x], out[1, y, x] = seen * (change * change - left * left), seen * left * left
 
 
 @reduction
@@ -151,7 +156,7 @@ def _noise_level(out: Array, unexplained: Array) -> None:
 
 @kernel
 def _median_speed(
-    out: Array, speeds: Array, flow: Array, change: Array, noise: Array, timing: Array
+    out: Array, speeds: Array, flow: Array, explained: Array, noise: Array, timing: Array
 ) -> None:
     """Adds this frame's speeds to the ring `speeds`, and takes the median of the newest."""
     slot, count = int(timing[_SLOT]), int(timing[_COUNT])
@@ -160,7 +165,8 @@ def _median_speed(
     for y in rows(out.shape[0]):
         for x in columns(out.shape[1]):
             speed = math.sqrt(flow[0, y, x] * flow[0, y, x] + flow[1, y, x] * flow[1, y, x])
-            speeds[slot, y, x] = speed * timing[_SCALE] if change[y, x] > least else f32(0)
+            moving = explained[y, x] > least and noise[0] < _SCENE_CUT
+            speeds[slot, y, x] = speed * timing[_SCALE] if moving else f32(0)
             for age in range(count):
                 value = speeds[(slot - age + MAX_MEDIAN_FRAMES) % MAX_MEDIAN_FRAMES, y, x]
                 for place in range(age):

@@ -10,20 +10,21 @@ import numpy as np
 
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows
-from saliency_ros.compute.sampling import bilinear, bracket
+from saliency_ros.compute.sampling import bilinear, bracket, clamp
 from saliency_ros.pathways.camera_motion import cell_frame, displacement
 from saliency_ros.pathways.gabor import GaborBand, cells
 from saliency_ros.pathways.motion_filters import CELL, ORIENTATIONS, MotionFilters
 
 _SMOOTHING = 3.5 / CELL
 _REWEIGHTINGS = 2
-_FAINT = 0.002
+_FAINT = 0.005
 """The product of two responses' moduli at which their phase is half trusted."""
 
 _TUKEY_SPREADS = 2.5
 _TUKEY_LEAST = 0.1
 """Tukey's C: so many times the residuals' root mean square, plus so many radians."""
 
+_PREDICTION_CONFIDENCE = 0.05
 _DAMPING = 0.3
 """Pulls towards the coarser level's flow where only one edge direction is seen."""
 
@@ -72,7 +73,7 @@ class _Level:
         run(_predict, self.flow, self._shift, coarser, self._camera, *self._frame)
         run(_compare, self._products, current, self._previous, self._shift)
         run(_phase_equations, self._equations, current, self._products, self._shift, self._carriers)
-        run(_solve, self._votes, self._equations, self.flow)
+        run(_solve, self._votes, self._equations, self.flow, self._shift)
         self._device.blur(self._pooled, self._votes, _SMOOTHING)
         run(_average, self.flow, self._pooled)
         self._previous[...] = current
@@ -113,24 +114,51 @@ def _predict(
             shift[0, y, x], shift[1, y, x] = vx + u * unit, vy + v * unit
 
 
+@inline
+def _mix(first: Scalar, second: Scalar, share: Scalar) -> Scalar:
+    return first + (second - first) * share
+
+
+@inline
+def _bow(share: Scalar) -> Scalar:
+    return f32(0.3) * share * (f32(1) - share)
+
+
 @kernel
 def _compare(out: Array, current: Array, previous: Array, shift: Array) -> None:
-    """Each response times the conjugate of the warped previous one; 0 where that was unseen."""
+    """Each response times the conjugate of the warped previous one.
+
+    Bilinear interpolation alone bends the phase enough to double the flow's error. Adding the
+    curvature along each axis mends that with half the taps of a bicubic.
+    """
     _, height, width = out.shape
     for y in rows(height):
         for x in columns(width):
             from_x, from_y = f32(x) + shift[0, y, x], f32(y) + shift[1, y, x]
-            seen = f32(-0.5 <= from_x <= width - 0.5 and -0.5 <= from_y <= height - 0.5)
             left, right, across = bracket(from_x, width)
             top, bottom, down = bracket(from_y, height)
-            upper, lower = seen - seen * down, seen * down
+            near_x, near_y = (right if across > 0.5 else left), (bottom if down > 0.5 else top)
+            before, after = max(left - 1, 0), min(right + 1, width - 1)
+            above, below = max(top - 1, 0), min(bottom + 1, height - 1)
+            bow_x, bow_y = _bow(across), _bow(down)
             for i in range(ORIENTATIONS):
-                warped = (
-                    previous[i, top, left] * (upper - upper * across)
-                    + previous[i, top, right] * (upper * across)
-                    + previous[i, bottom, left] * (lower - lower * across)
-                    + previous[i, bottom, right] * (lower * across)
+                upper = _mix(previous[i, top, left], previous[i, top, right], across)
+                warped = _mix(
+                    upper, _mix(previous[i, bottom, left], previous[i, bottom, right], across), down
                 )
+                curve_x = (
+                    previous[i, near_y, left]
+                    + previous[i, near_y, right]
+                    - previous[i, near_y, before]
+                    - previous[i, near_y, after]
+                )
+                curve_y = (
+                    previous[i, top, near_x]
+                    + previous[i, bottom, near_x]
+                    - previous[i, above, near_x]
+                    - previous[i, below, near_x]
+                )
+                warped += curve_x * bow_x + curve_y * bow_y
                 out[i, y, x] = current[i, y, x] * warped.conjugate()
 
 
@@ -186,13 +214,24 @@ def _reweighted(
     return vx, vy, max(tt - vx * xt - vy * yt, f32(0)) / total, total
 
 
+@inline
+def _clear_of_border(position: Scalar, shift: Scalar, size: int) -> Scalar:
+    """Falls to 0 where, in either frame, the filters reach into the mirror image past the border."""
+    nearest = min(position + min(shift, f32(0)), f32(size - 1) - position - max(shift, f32(0)))
+    clear = clamp((nearest + f32(0.2)) * f32(0.45), f32(0), f32(1))
+    return clear * clear * clear
+
+
 @kernel
-def _solve(votes: Array, equations: Array, flow: Array) -> None:
+def _solve(votes: Array, equations: Array, flow: Array, shift: Array) -> None:
     """Each cell's flow times its confidence, then the confidence."""
-    for y in rows(votes.shape[1]):
-        for x in columns(votes.shape[2]):
+    _, height, width = votes.shape
+    for y in rows(height):
+        for x in columns(width):
             vx, vy, misfit, weight = _reweighted(equations, y, x, f32(0), f32(0), f32(2 * math.pi))
             confidence = weight / (misfit + f32(_TUKEY_LEAST * _TUKEY_LEAST))
+            confidence *= _clear_of_border(f32(x), shift[0, y, x], width)
+            confidence *= _clear_of_border(f32(y), shift[1, y, x], height)
             for _ in range(_REWEIGHTINGS):
                 cutoff = f32(_TUKEY_SPREADS) * math.sqrt(misfit) + f32(_TUKEY_LEAST)
                 vx, vy, misfit, weight = _reweighted(equations, y, x, vx, vy, cutoff)
@@ -205,5 +244,6 @@ def _solve(votes: Array, equations: Array, flow: Array) -> None:
 def _average(flow: Array, votes: Array) -> None:
     for y in rows(flow.shape[1]):
         for x in columns(flow.shape[2]):
-            confidence = votes[2, y, x] + f32(1e-2)
-            flow[0, y, x], flow[1, y, x] = votes[0, y, x] / confidence, votes[1, y, x] / confidence
+            for axis in range(2):
+                total = votes[axis, y, x] + f32(_PREDICTION_CONFIDENCE) * flow[axis, y, x]
+                flow[axis, y, x] = total / (votes[2, y, x] + f32(_PREDICTION_CONFIDENCE))

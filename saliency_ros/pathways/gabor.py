@@ -53,6 +53,7 @@ class GaborBand:
         stride: The side of a cell, in pixels. Responses are sampled at the cells' centres.
         frequency: In cycles per pixel, as is `sigma`.
         prefilter: The gain of whatever linear filter comes before these.
+        carrier: The frequency in the middle of what the two together pass, if not `frequency`.
     """
 
     def __init__(
@@ -65,13 +66,14 @@ class GaborBand:
         frequency: float,
         sigma: float,
         prefilter: Callable[[Frequencies, Frequencies], NDArray[np.float64]],
+        carrier: float | None = None,
     ) -> None:
         self._device = device
         height, width = padded_shape
         angles = np.pi * np.arange(orientations) / orientations
         peak_x, peak_y = frequency * np.cos(angles), frequency * np.sin(angles)
-        carrier_x, bins_x, shift_x = _crop(peak_x, width, stride)
-        carrier_y, bins_y, shift_y = _crop(peak_y, height, stride)
+        carrier_x, bins_x, shift_x = _crop((carrier or frequency) * np.cos(angles), width, stride)
+        carrier_y, bins_y, shift_y = _crop((carrier or frequency) * np.sin(angles), height, stride)
         fx, fy = bins_x[:, None, :] / width, bins_y[:, :, None] / height
         gain = (
             np.exp(-0.5 * ((fx - peak_x[:, None, None]) / sigma) ** 2)

@@ -21,6 +21,9 @@ CELL = 4
 """Pixels between responses on each level: half a wavelength, about one sigma of the envelope."""
 
 _FREQUENCY = 0.125
+_CARRIER = 0.14
+"""Above the filters' peak, because the retina favours higher frequencies."""
+
 _ENVELOPE_SIGMA = 3.9
 _PYRAMID_SIGMA = 1.0
 _HIGH_PASS_SIGMA = 2.2
@@ -43,6 +46,7 @@ class MotionFilters:
                 frequency=_FREQUENCY / 2**level,
                 sigma=1 / (2 * math.pi * _ENVELOPE_SIGMA * 2**level),
                 prefilter=partial(_prefilter, level, magnocellular),
+                carrier=_CARRIER / 2**level,
             )
             for level, stride in enumerate(self.strides)
         ]

@@ -10,7 +10,7 @@ from saliency_ros.compute.kernel import Array, columns, f32, kernel, rows
 from saliency_ros.compute.statistics import MAXIMUM, MEAN, MINIMUM, STATISTICS, measure
 from saliency_ros.config import Config
 from saliency_ros.pathways.gabor import GaborBand, Spectrum
-from saliency_ros.pathways.noise import noise_ceiling, noise_floor
+from saliency_ros.pathways.noise import above_noise, above_rounding, noise_levels
 from saliency_ros.pathways.retina import Photoreceptors, parvocellular_gain
 
 _TOP_FREQUENCY = 0.25
@@ -49,7 +49,7 @@ class GaborPathway:
         self._statistics = device.zeros((maps, STATISTICS))
         self._ramps = device.zeros((maps, 2))
         self._window = tuple(device.array(_window(size)) for size in out.shape)
-        self._white_noise = device.array(self._energy_of_unit_noise())
+        self._noise = device.array(self._noise_levels())
 
     def __call__(self) -> None:
         """Runs on the frame as it is now."""
@@ -63,15 +63,16 @@ class GaborPathway:
             self._device.resize(energy, coarse, cubic=True)
         run(_interact, self._maps, self._energy, *self._window)
         measure(self._device, self._statistics, self._maps)
-        run(_normalisation, self._ramps, self._statistics, self._white_noise)
+        run(_normalisation, self._ramps, self._statistics, self._noise)
         run(_sum_maps, self._out, self._maps, self._ramps, *self._window)
 
-    def _energy_of_unit_noise(self) -> NDArray[np.float64]:
-        """For each map, the mean excitation by white noise of variance 1."""
+    def _noise_levels(self) -> NDArray[np.float64]:
+        """Each map's, from its own band and the two that excite it."""
         own = np.array([(band.gain**2).sum(axis=(1, 2)) for band in self._bands])
         own /= np.prod(self._spectrum.shape)
         beside = np.pad(own, ((1, 1), (0, 0)))
-        return np.ravel(own + 0.5 * (beside[:-2] + beside[2:]))
+        finest = _TOP_FREQUENCY / 2 ** np.maximum(np.arange(len(own)) - 1, 0)
+        return noise_levels(own + 0.5 * (beside[:-2] + beside[2:]), finest[:, None]).reshape(-1, 3)
 
 
 def _window(size: int) -> NDArray[np.float64]:
@@ -116,19 +117,18 @@ def _interact(out: Array, energy: Array, window_y: Array, window_x: Array) -> No
 
 
 @kernel
-def _normalisation(ramps: Array, statistics: Array, white_noise: Array) -> None:
+def _normalisation(ramps: Array, statistics: Array, noise: Array) -> None:
     """Scaling to [0, 1], weighting by (max − mean)² and thresholding, as one ramp for each map."""
     for index in rows(len(ramps)):
         for _ in columns(1):
             scene = False
             for other in range(len(ramps)):
-                span = statistics[other, MAXIMUM] - statistics[other, MINIMUM]
-                scene |= span > noise_ceiling(statistics[other], white_noise[other])
+                scene |= above_noise(statistics[other], noise[other]) > 1
             low, mean = statistics[index, MINIMUM], statistics[index, MEAN]
             span = statistics[index, MAXIMUM] - low
             ramps[index, 0] = low + _THRESHOLD * span
             ramps[index, 1] = 0
-            if scene and span > noise_floor(white_noise[index]):
+            if scene and above_rounding(statistics[index], noise[index]):
                 weight = (1 - (mean - low) / span) ** 2
                 ramps[index, 1] = weight / ((1 - _THRESHOLD) * span)
 

@@ -30,7 +30,9 @@ def sample_views(
     tame = count - wild
     chosen = torch.randint(len(data.images), (count,), device=data.images.device)
     aspects = data.aspects[chosen] * size[0] / size[1]
-    crops = torch.cat([_crops(aspects[:tame], 0.75, 1.0, 0.05), _crops(aspects[tame:], 0.35, 1.3, 0.2)])
+    crops = torch.cat(
+        [_crops(aspects[:tame], 0.75, 1.0, 0.05), _crops(aspects[tame:], 0.35, 1.3, 0.2)]
+    )
     images = _cut(data.images[chosen].float(), crops, size)
     if wild:
         images[tame:] = _collage(images[tame:])

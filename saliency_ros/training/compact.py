@@ -101,7 +101,9 @@ class _Optimiser:
     def descend(self, loss: Tensor, index: int) -> Tensor:
         progress = (index + 0.5) / self._steps
         for group in self.adam.param_groups:
-            group["lr"] = group["peak"] * min(progress / 0.04, math.cos(progress * math.pi / 2) ** 2)
+            group["lr"] = group["peak"] * min(
+                progress / 0.04, math.cos(progress * math.pi / 2) ** 2
+            )
         self.adam.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(self._parameters, 2.0)

@@ -36,7 +36,9 @@ def reopen(network: SaliencyNetwork) -> TorchNetwork:
     )
 
 
-def with_weights(network: SaliencyNetwork, module: TorchNetwork, size: InputSize) -> SaliencyNetwork:
+def with_weights(
+    network: SaliencyNetwork, module: TorchNetwork, size: InputSize
+) -> SaliencyNetwork:
     """`network` with the weights that its reopened `module` has now."""
     graph = network.model.graph
     tensors = [

@@ -52,10 +52,16 @@ class Run:
         try:
             with tqdm(total=steps, initial=done, desc=stage, unit="step", mininterval=1) as bar:
                 while done < steps and not stops:
-                    torch.manual_seed(self.seed * 10**7 + done)  # A resumed run sees the same views.
+                    torch.manual_seed(
+                        self.seed * 10**7 + done
+                    )  # A resumed run sees the same views.
                     loss = step(done).detach()
                     done += 1
-                    due = done == steps or stops or time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES
+                    due = (
+                        done == steps
+                        or stops
+                        or time.monotonic() - saved_at > _SECONDS_BETWEEN_SAVES
+                    )
                     if due or done % _STEPS_BETWEEN_REPORTS == 0:
                         if not loss.isfinite():
                             raise ModelError(f"{stage} diverged; lower the learning rate")

@@ -30,10 +30,14 @@ class AdversarialSettings(Settings):
     """SalGAN's fine-tuning."""
 
     statistics: Literal["2017", "2018", "measured"] = Field(
-        "measured", description="The scores' means and spreads: a paper's, or the untuned network's."
+        "measured",
+        description="The scores' means and spreads: a paper's, or the untuned network's.",
     )
-    pretraining_steps: int = Field(
+    decoder_steps: int = Field(
         5000, ge=1, le=10**7, description="Steps of cross-entropy for a decoder with no weights."
+    )
+    discriminator_steps: int = Field(
+        500, ge=1, le=10**7, description="Steps for the whole discriminator, before it is frozen."
     )
 
 

@@ -27,11 +27,10 @@ class FaceModel:
         self.name: str = settings.detector
         self.fallback: str | None = None
         self._networks: dict[str, Network] = {}
-        if self.name == "yunet" and settings.model:
-            self._yunet = load_yunet(Path(settings.model))
-        elif self.name == "yunet":
+        self.yunet_file: Path | None = None
+        if self.name == "yunet":
             try:
-                self._yunet = load_yunet(cached_yunet())
+                self.yunet_file = Path(settings.model) if settings.model else cached_yunet()
             except ModelError as error:
                 self.name, self.fallback = "viola_jones", str(error)
                 _log.warning(
@@ -39,7 +38,9 @@ class FaceModel:
                     "copy of YuNet to use that.",
                     error,
                 )
-        if self.name == "viola_jones":
+        if self.yunet_file is not None:
+            self._yunet = load_yunet(self.yunet_file)
+        else:
             self._cascades = Cascades(settings.cascade, standing_in=self.fallback is not None)
 
     def detector(self, device: Device, frame: Mirror) -> Detector:

@@ -1,0 +1,7 @@
+"""`python -m saliency_ros.cli`."""
+
+import sys
+
+from saliency_ros.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,104 @@
+"""`make demo`: runs `source_node` and `saliency_node`, and watches their topics for a while."""
+
+import argparse
+import math
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+import rclpy
+from geometry_msgs.msg import PointStamped
+from rclpy.signals import SignalHandlerOptions
+from rclpy.time import Time
+from sensor_msgs.msg import Image
+
+from saliency_ros.io.image_message import ImageDecoder
+from saliency_ros.io.sources import DEFAULT_RATE
+from saliency_ros.io.video_writer import VideoWriter
+
+_SECONDS_TO_START = 300.0
+_SECONDS_BETWEEN_LINES = 0.5
+
+
+class _Viewer:
+    def __init__(self, video: VideoWriter) -> None:
+        self._video, self._decode = video, ImageDecoder()
+        self.arrivals: list[float] = []
+        self._printed = -math.inf
+
+    def on_overlay(self, message: Image) -> None:
+        self.arrivals.append(time.monotonic())
+        self._video.write(self._decode(message), Time.from_msg(message.header.stamp).nanoseconds)
+
+    def on_target(self, message: PointStamped) -> None:
+        now, point = time.monotonic(), message.point
+        if self.arrivals and now - self._printed >= _SECONDS_BETWEEN_LINES:
+            self._printed = now
+            pan = math.degrees(math.atan2(point.x, point.z))
+            tilt = math.degrees(math.atan2(-point.y, math.hypot(point.x, point.z)))
+            print(
+                f"{now - self.arrivals[0]:4.1f} s  gaze target ({point.x:+.2f}, {point.y:+.2f}, "
+                f"{point.z:+.2f}) m: {pan:+5.1f}° right, {tilt:+5.1f}° up",
+                flush=True,
+            )
+
+
+def _start(stack: ExitStack, node: str, parameters: list[str]) -> subprocess.Popen[bytes]:
+    flags = [word for parameter in parameters for word in ("-p", parameter)]
+    command = [sys.executable, "-m", f"saliency_ros.nodes.{node}", "--ros-args", *flags]
+    process = stack.enter_context(subprocess.Popen(command))
+    stack.callback(process.terminate)
+    return process
+
+
+def _watch(arguments: argparse.Namespace, viewer: _Viewer, stack: ExitStack) -> None:
+    quoted = arguments.source.replace("'", "''")
+    nodes = [
+        _start(stack, "source", [f"source:='{quoted}'"]),
+        _start(stack, "saliency", [each.replace("=", ":=", 1) for each in arguments.set]),
+    ]
+    rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+    stack.callback(rclpy.shutdown)
+    node = rclpy.create_node("demo_viewer")
+    node.create_subscription(Image, "saliency/overlay", viewer.on_overlay, 10)
+    node.create_subscription(PointStamped, "saliency/gaze_target", viewer.on_target, 10)
+    deadline = time.monotonic() + _SECONDS_TO_START
+    while time.monotonic() < deadline and all(each.poll() is None for each in nodes):
+        rclpy.spin_once(node, timeout_sec=0.2)
+        if viewer.arrivals:
+            deadline = viewer.arrivals[0] + arguments.seconds
+    if any(each.poll() for each in nodes):
+        viewer.arrivals.clear()
+
+
+def main() -> int:
+    """Prints the gaze targets and the rate, and leaves an overlay video."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--source", default="demo", help="a video or a webcam's index")
+    parser.add_argument("--seconds", type=float, default=10.0)
+    parser.add_argument("--output", type=Path, default=Path("out/demo.mp4"))
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
+    arguments = parser.parse_args()
+    # Neither a robot on the network nor one on this machine should hear the demo.
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    os.environ["ROS_DOMAIN_ID"] = str(215 + os.getpid() % 17)
+    os.environ.pop("ROS_STATIC_PEERS", None)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    arguments.output.parent.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack, suppress(KeyboardInterrupt):
+        viewer = _Viewer(stack.enter_context(closing(VideoWriter(arguments.output, DEFAULT_RATE))))
+        _watch(arguments, viewer, stack)
+    if len(viewer.arrivals) < 2:
+        print("The demo did not run to its end; the nodes' messages say why", file=sys.stderr)
+        return 1
+    rate = (len(viewer.arrivals) - 1) / (viewer.arrivals[-1] - viewer.arrivals[0])
+    print(f"{len(viewer.arrivals)} frames at {rate:.1f} a second. Overlay: {arguments.output}")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,162 @@
+"""What all nodes share: a lifecycle that starts itself, and a clean exit."""
+
+import logging
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.signals import SignalHandlerOptions
+
+from saliency_ros.errors import SaliencyError
+from saliency_ros.nodes.parameters import Parameters
+from saliency_ros.nodes.settings import NodeSettings
+
+_Settings = TypeVar("_Settings", bound=NodeSettings)
+
+
+class ManagedNode(LifecycleNode, Generic[_Settings]):  # type: ignore[misc]
+    """A lifecycle node. Subclasses fill in the four steps, and raise `SaliencyError` to fail one.
+
+    Attributes:
+        exit_status: Set to end the process.
+    """
+
+    def __init__(self, name: str, settings: type[_Settings], **options: Any) -> None:
+        super().__init__(name, **options)
+        self.exit_status: int | None = None
+        self._loaded = self._running = False
+        self._settings = Parameters(self, settings, self._on_new_settings)
+
+    @property
+    def settings(self) -> _Settings:
+        """The parameters as they are now."""
+        return self._settings.current
+
+    def load(self, settings: _Settings) -> None:
+        """Gets ready to run with `settings`. If it fails, what was loaded before must still work."""
+
+    def unload(self) -> None:
+        """Frees what `load` took."""
+
+    def start(self, settings: _Settings) -> None:
+        """Begins to work."""
+
+    def stop(self) -> None:
+        """Stops working, and returns once it has."""
+
+    def start_itself(self) -> bool:
+        """Configures and activates the node; says whether both succeeded."""
+        success = TransitionCallbackReturn.SUCCESS
+        return bool(self.trigger_configure() == success and self.trigger_activate() == success)
+
+    def wind_down(self) -> None:
+        """Stops and unloads, from any state."""
+        self._stop()
+        if self._loaded:
+            self._loaded = False
+            self.unload()
+
+    def on_configure(self, state: Any) -> TransitionCallbackReturn:
+        """See `LifecycleNode`."""
+        self._loaded = self._attempt(self.load)
+        return self._outcome(self._loaded)
+
+    def on_activate(self, state: Any) -> TransitionCallbackReturn:
+        """See `LifecycleNode`."""
+        self._running = self._attempt(self.start)
+        return self._outcome(self._running)
+
+    def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
+        """See `LifecycleNode`."""
+        self._stop()
+        return self._outcome(True)
+
+    def on_cleanup(self, state: Any) -> TransitionCallbackReturn:
+        """See `LifecycleNode`."""
+        self.wind_down()
+        return self._outcome(True)
+
+    on_shutdown = on_cleanup
+
+    def _stop(self) -> None:
+        if self._running:
+            self._running = False
+            self.stop()
+
+    def _on_new_settings(self, settings: _Settings) -> None:
+        running = self._running
+        self._stop()
+        in_force = self.settings
+        try:
+            if self._loaded:
+                self.load(settings)
+            in_force = settings
+        finally:
+            if running:
+                self.start(in_force)
+                self._running = True
+
+    def _attempt(self, step: Callable[[_Settings], None]) -> bool:
+        try:
+            step(self.settings)
+        except Exception as error:  # rclpy would swallow it without a word.
+            self.get_logger().error(describe(error))
+            return False
+        return True
+
+    @staticmethod
+    def _outcome(success: bool) -> TransitionCallbackReturn:
+        return TransitionCallbackReturn.SUCCESS if success else TransitionCallbackReturn.FAILURE
+
+
+def describe(error: Exception) -> str:
+    """An error for the log: ours as they are, any other with its type."""
+    return str(error) if isinstance(error, SaliencyError) else f"{type(error).__name__}: {error}"
+
+
+class _ToRosLog(logging.Handler):
+    def __init__(self, node: LifecycleNode) -> None:
+        super().__init__()
+        self._logger = node.get_logger()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        # rclpy ties each call site to one severity.
+        if record.levelno >= logging.WARNING:
+            self._logger.warning(record.getMessage())
+        else:
+            self._logger.info(record.getMessage())
+
+
+def run_node(make_node: Callable[[], ManagedNode[Any]]) -> int:
+    """Runs a node until it ends, or Ctrl-C or SIGTERM; returns the exit status."""
+    stops: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: stops.append(received))
+    # rclpy's own handlers would shut the context down under a worker that is still publishing.
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        node = make_node()
+    except SaliencyError as error:
+        print(error, file=sys.stderr)
+        rclpy.shutdown()
+        return 1
+    log = logging.getLogger("saliency_ros")
+    log.setLevel(logging.INFO)
+    log.addHandler(_ToRosLog(node))
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
+    try:
+        if node.settings.autostart and not node.start_itself():
+            return 1
+        while not stops and node.exit_status is None:
+            executor.spin_once(timeout_sec=0.2)
+        return node.exit_status or 0
+    finally:
+        node.wind_down()
+        executor.shutdown()
+        node.destroy_node()
+        rclpy.shutdown()

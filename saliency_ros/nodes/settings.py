@@ -1,0 +1,38 @@
+"""The parameters that nodes have beyond the pipeline's."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from saliency_ros.config import Config
+from saliency_ros.settings import Settings
+
+
+class NodeSettings(Settings):
+    """Every node's."""
+
+    autostart: bool = Field(
+        True, description="Configure and activate at once; false waits for a lifecycle manager."
+    )
+
+
+class SaliencySettings(Config, NodeSettings):
+    """`saliency_node`'s."""
+
+    image_transport: Literal["raw", "compressed"] = Field(
+        "raw", description="Listen to `image`, or to `image/compressed`."
+    )
+    frame_id: str = Field("", description="The outputs' optical frame; empty for the image's.")
+
+
+class SourceSettings(NodeSettings):
+    """`source_node`'s."""
+
+    source: str = Field(
+        "demo",
+        coerce_numbers_to_str=True,
+        description="A video, an image, a folder, a webcam's index, or `demo`.",
+    )
+    rate: float = Field(0.0, ge=0, le=1000, description="Frames a second; 0 for the source's own.")
+    loop: bool = Field(True, description="Start again at the end; false exits there.")
+    frame_id: str = Field("camera_optical_frame", description="The images' frame.")

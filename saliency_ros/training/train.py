@@ -1,0 +1,62 @@
+"""One training run, from gaze folders to a network file."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+
+from saliency_ros.errors import DeviceError, ModelError
+from saliency_ros.networks.network_file import InputSize, SaliencyNetwork
+from saliency_ros.networks.weights import load_network
+from saliency_ros.training.adversarial import train_salgan
+from saliency_ros.training.compact import train_student, train_teacher
+from saliency_ros.training.data import GazeTensors, load_gaze
+from saliency_ros.training.export import export, reopen, with_weights
+from saliency_ros.training.loop import Run
+from saliency_ros.training.models import CompactNetwork
+from saliency_ros.training.recipe import Recipe
+
+_log = logging.getLogger(__name__)
+
+
+def train(recipe: Recipe, datasets: Sequence[Path], output: Path) -> None:
+    """Writes `output`. Until then checkpoints lie beside it, and the same call resumes from them."""
+    device = _device(recipe.device)
+    data = load_gaze(datasets, recipe.gaze_sigma, device)
+    identity = recipe.values() | {"data": [len(data.images), int(data.images[:, :, ::16].sum())]}
+    del identity["device"]
+    run = Run(output.with_name(f"{output.name}.checkpoints"), identity, recipe.seed)
+    run.folder.mkdir(parents=True, exist_ok=True)
+    _log.info("Training on %d images, on %s", len(data.images), device)
+    torch.manual_seed(recipe.seed)
+    torch.backends.cudnn.benchmark = True
+    trainer = train_salgan if recipe.network == "salgan" else _train_compact
+    trainer(recipe, data, run).write(output)
+    shutil.rmtree(run.folder)
+
+
+def _train_compact(recipe: Recipe, data: GazeTensors, run: Run) -> SaliencyNetwork:
+    size = InputSize(recipe.height, recipe.width)
+    start = None if recipe.backbone else load_network(recipe.weights)
+    if start is not None and start.size.fixed:
+        raise ModelError(f"{recipe.weights} is SalGAN; fine-tune it with --recipe salgan")
+    built = CompactNetwork(recipe.backbone) if start is None else None
+    teacher = train_teacher(recipe, data, run) if recipe.teacher.backbone else None
+    if start is None:
+        assert built is not None
+        train_student(recipe, data, run, built, teacher)
+        return export(built, size)
+    reopened = reopen(start)
+    train_student(recipe, data, run, reopened, teacher)
+    return with_weights(start, reopened, size)
+
+
+def _device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise DeviceError(f"device {name}: PyTorch sees {torch.cuda.device_count()} GPU(s)")
+    return device

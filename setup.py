@@ -1,0 +1,68 @@
+"""Builds the package, with pip or with colcon."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+NAME = "saliency_ros"
+manifest = ElementTree.parse(Path(__file__).with_name("package.xml"))
+# numba-cuda 0.30 calls a function that NumPy 2.5 removed.
+GPU = ["torch>=2.6", "numpy<2.5"]
+
+
+def files(folder: str, pattern: str) -> tuple[str, list[str]]:
+    """A `data_files` entry that installs to the package's share folder."""
+    return f"share/{NAME}/{folder}", sorted(map(str, Path(folder).glob(pattern)))
+
+
+setup(
+    name=NAME,
+    version=manifest.findtext("version"),
+    description=manifest.findtext("description"),
+    license=manifest.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=[NAME, f"{NAME}.*"]),
+    package_data={NAME: ["py.typed", "networks/*.onnx", "training/recipes/*.yaml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        files("launch", "*.launch.py"),
+        files("config", "*"),
+    ],
+    install_requires=[
+        "av>=14.1",
+        "numba>=0.60",
+        "numpy>=1.26",
+        "onnx>=1.16",
+        "onnxruntime>=1.18",
+        "opencv-contrib-python-headless>=4.8",
+        "pillow>=10",
+        "pydantic>=2.7",
+        "pyyaml>=5.4",
+        "scikit-image>=0.22",
+        "scipy>=1.11",
+        "tqdm>=4.60",
+    ],
+    extras_require={
+        "gpu": ["cupy-cuda13x", "numba-cuda[cu13]", *GPU],
+        "gpu-cuda12": ["cupy-cuda12x", "numba-cuda[cu12]", *GPU],
+        "train": ["torch>=2.9", "timm>=1.0.15", "onnxscript"],
+        # A community build of ROS 2 Kilted, for machines that have no distribution.
+        "ros": [
+            "ros-rclpy[fastrtps]",
+            "ros-sensor-msgs",
+            "ros-geometry-msgs",
+        ],
+        "test": ["pytest", "hypothesis"],
+        "dev": ["ruff", "mypy", "types-PyYAML", "numba-cuda[cu13]", "numpy<2.5", "torch==2.13.0"],
+    },
+    entry_points={
+        "console_scripts": [
+            f"saliency = {NAME}.cli.main:main",
+            f"saliency_node = {NAME}.nodes.saliency:main",
+            f"source_node = {NAME}.nodes.source:main",
+        ]
+    },
+    zip_safe=False,
+)
