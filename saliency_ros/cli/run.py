@@ -14,7 +14,8 @@ from tqdm import tqdm
 from saliency_ros import __version__
 from saliency_ros.cli.options import load_config
 from saliency_ros.errors import InputError, OutputError
-from saliency_ros.io.sources import Source, open_source
+from saliency_ros.io.frames import Source
+from saliency_ros.io.sources import open_source
 from saliency_ros.io.window import Window
 from saliency_ros.io.writers import FORMAT_VERSION, JsonLines, Writer, meta_path, writer_class
 from saliency_ros.pipeline import Pipeline

@@ -15,7 +15,7 @@ from saliency_ros.evaluation.gaze_data import Stimulus, density, fixation_counts
 from saliency_ros.fusion.priors import centre_prior
 from saliency_ros.geometry.resize import fitted_shape
 from saliency_ros.io.image_file import read_image
-from saliency_ros.io.sources import VideoFile
+from saliency_ros.io.sources import open_source
 from saliency_ros.pipeline import Pipeline
 from saliency_ros.result import Result
 
@@ -56,7 +56,7 @@ def moments(pipeline: Pipeline, stimulus: Stimulus) -> Iterator[Moment]:
             yield Moment(pipeline.process(image, 0), image.shape, *chosen, _IMAGE_SIGMA)
         return
     instants = list(_INSTANTS_MS)
-    video = VideoFile(stimulus.path)
+    video = open_source(str(stimulus.path))
     for frame in video.frames():
         result = pipeline.process(frame.image, frame.stamp_ns)
         while instants and frame.stamp_ns / 1e6 + 500 / video.rate > instants[0]:

@@ -3,8 +3,8 @@
 import cv2
 
 from saliency_ros.errors import OutputError
+from saliency_ros.io.frames import Frame
 from saliency_ros.io.overlay import draw_panel
-from saliency_ros.io.sources import Frame
 from saliency_ros.result import Result
 
 

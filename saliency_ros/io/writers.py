@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saliency_ros.errors import OutputError
+from saliency_ros.io.frames import Frame, Source
 from saliency_ros.io.overlay import as_grey_levels, draw_overlay, draw_panel
-from saliency_ros.io.sources import Frame, Source
 from saliency_ros.io.video_writer import VideoWriter
 from saliency_ros.result import Face, Region, Result
 

@@ -16,8 +16,8 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.time import Time
 from sensor_msgs.msg import Image
 
+from saliency_ros.io.frames import DEFAULT_RATE
 from saliency_ros.io.image_message import ImageDecoder
-from saliency_ros.io.sources import DEFAULT_RATE
 from saliency_ros.io.video_writer import VideoWriter
 
 _SECONDS_TO_START = 300.0

@@ -11,9 +11,10 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from saliency_ros.errors import InputError
+from saliency_ros.io.frames import DEFAULT_RATE, Source
 from saliency_ros.io.messages import image_message
 from saliency_ros.io.overlay import Picture
-from saliency_ros.io.sources import DEFAULT_RATE, Source, open_source
+from saliency_ros.io.sources import open_source
 from saliency_ros.nodes.lifecycle import ManagedNode, describe, run_node
 from saliency_ros.nodes.ros_types import make
 from saliency_ros.nodes.settings import SourceSettings

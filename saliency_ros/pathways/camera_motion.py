@@ -21,10 +21,10 @@ from saliency_ros.compute.kernel import (
     f32,
     inline,
     kernel,
-    thread,
     reduction,
     row_sum,
     rows,
+    thread,
 )
 from saliency_ros.compute.sampling import bilinear
 from saliency_ros.pathways.pyramid import Pyramid

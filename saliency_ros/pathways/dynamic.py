@@ -14,10 +14,10 @@ from saliency_ros.compute.kernel import (
     columns,
     f32,
     kernel,
-    thread,
     reduction,
     row_sum,
     rows,
+    thread,
 )
 from saliency_ros.compute.sampling import bilinear
 from saliency_ros.config import MAX_MEDIAN_FRAMES, Config
@@ -133,8 +133,8 @@ def _changes(
             now = current[0, y, x] - camera[PARAMETERS - 1]
             change = now - bilinear(previous, 0, from_x, from_y)
             left = now - bilinear(previous, 0, from_x + flow[0, y, x], from_y + flow[1, y, x])
-            inside_x = 0.5 < min(f32(x), from_x) and max(f32(x), from_x) < width - 1.5
-            inside_y = 0.5 < min(f32(y), from_y) and max(f32(y), from_y) < height - 1.5
+            inside_x = min(f32(x), from_x) > 0.5 and max(f32(x), from_x) < width - 1.5
+            inside_y = min(f32(y), from_y) > 0.5 and max(f32(y), from_y) < height - 1.5
             seen = f32(inside_x and inside_y)
             out[0, y, x], out[1, y, x] = seen * (change * change - left * left), seen * left * left
 

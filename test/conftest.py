@@ -1,0 +1,45 @@
+import os
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(215 + os.getpid() % 17)
+os.environ.pop("ROS_STATIC_PEERS", None)
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(autouse=True)
+def _no_download(monkeypatch, tmp_path):
+    """YuNet cannot be had unless a test serves it or names a copy."""
+    monkeypatch.setenv("HF_ENDPOINT", (tmp_path / "no-hub").as_uri())
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the gaze and flow data in ../shared/data")
+    return SHARED / "data"
+
+
+@pytest.fixture(scope="session")
+def yunet():
+    default = SHARED / "models" / "face_detection_yunet_2023mar.onnx"
+    path = Path(os.environ.get("SALIENCY_TEST_YUNET", default))
+    if not path.is_file():
+        pytest.skip("needs YuNet in ../shared/models, or named by SALIENCY_TEST_YUNET")
+    return path
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    if find_spec("cupy") is None or not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("needs a GPU and the 'gpu' extra")
+    return "cuda:0"

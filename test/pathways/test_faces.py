@@ -1,0 +1,171 @@
+import http.server
+import logging
+import math
+import shutil
+import threading
+import time
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scenes import pipeline, portrait
+
+from saliency_ros.errors import ModelError
+from saliency_ros.pathways.faces import download
+from saliency_ros.pathways.faces.boxes import modulation, resolve_overlaps
+
+FRAME, FACE = portrait()
+
+
+def faces_only(**settings):
+    return pipeline(model="thesis", pathways="face", **settings)
+
+
+def test_yunet_agrees_with_opencv(yunet):
+    frame = np.hstack([FRAME[:, 130:450], cv2.resize(FRAME, (320, 240))[:, ::-1].repeat(2, 0)])
+    frame[:240, 320:] = cv2.resize(FRAME, (320, 240))
+    expected = cv2.FaceDetectorYN.create(str(yunet), "", (640, 480), 0.7).detect(frame)[1]
+    found = faces_only(faces__model=yunet).process(frame).faces
+    assert len(found) == len(expected) >= 2
+    for face, row in zip(found, expected, strict=True):
+        assert face.box == pytest.approx(row[:4], abs=1.1)
+        assert face.score == pytest.approx(row[-1], abs=1e-3)
+
+
+@pytest.mark.parametrize("scale", [0.5, 1, 3])
+def test_viola_jones_reports_input_pixels(scale):
+    frame = cv2.resize(FRAME, None, fx=scale, fy=scale)
+    result = faces_only(faces__detector="viola_jones").process(frame)
+    assert np.divide(result.faces[0].point, scale) == pytest.approx(FACE, abs=12)
+    assert (result.gaze.id, result.gaze.cue) == (result.faces[0].id, "face")
+
+
+def test_own_cascades_are_used_and_the_profile_one_sees_both_sides():
+    plates = Path(cv2.data.haarcascades, "haarcascade_russian_plate_number.xml")
+    settings = {"faces__detector": "viola_jones", "faces__cascade__frontal": plates}
+    assert not faces_only(**settings, faces__cascade__profile=plates).process(FRAME).faces
+    faces = Path(cv2.data.haarcascades, "haarcascade_frontalface_alt2.xml")
+    model = faces_only(**settings, faces__cascade__profile=faces)
+    left, right = (model.process(frame).faces[0] for frame in (FRAME, FRAME[:, ::-1]))
+    assert left.point[0] == pytest.approx(640 - right.point[0], abs=1)
+
+
+@pytest.mark.parametrize("setting", ["faces__model", "faces__cascade__frontal"])
+@pytest.mark.parametrize("content", [None, b"", b"<html>Not found</html>"])
+def test_a_bad_model_file_is_an_error_and_not_a_fallback(tmp_path, setting, content):
+    path = tmp_path / "model"
+    if content is not None:
+        path.write_bytes(content)
+    with pytest.raises(ModelError, match=str(path)):
+        faces_only(**{setting: path})
+
+
+def test_the_face_map_is_a_gaussian_cut_at_the_ellipse():
+    result = faces_only(faces__detector="viola_jones").process(FRAME)
+    left, top, width, height = result.faces[0].box
+    y, x = np.mgrid[:480, :640] + 0.5
+    squared = ((x - left) / width - 0.5) ** 2 + ((y - top) / height - 0.5) ** 2
+    near, inside = squared < 0.5, squared < 0.22
+    assert np.abs(result.maps["face"] - np.exp(-squared / 2))[inside].max() < 0.01
+    assert not result.maps["face"][near & (squared > 0.29)].any()
+
+
+@pytest.mark.parametrize(
+    ("second", "survivors"),
+    [
+        ([30, 0, 100, 100, 5, 0], [9]),  # Shares 0.7: the more confident stays.
+        ([45, 0, 100, 100, 5, 0], [9, 5]),  # Shares 0.55: two faces.
+        ([44, 0, 80, 80, 5, 1], [5]),  # A smaller profile that shares 0.7.
+        ([28, 0, 80, 80, 5, 1], [9]),  # The same, sharing 0.9.
+        ([30, 0, 120, 120, 5, 1], [9]),  # A larger profile.
+    ],
+)
+def test_the_overlap_rule(second, survivors):
+    found = np.array([second, [0, 0, 100, 100, 9, 0]], float)
+    assert resolve_overlaps(found)[:, 4].tolist() == survivors
+
+
+boxes = st.tuples(
+    *[st.floats(0, 500)] * 2, *[st.floats(10, 200)] * 2, st.floats(1, 30), st.booleans()
+)
+
+
+@given(st.lists(boxes, max_size=12))
+def test_no_two_kept_boxes_overlap(found):
+    kept = resolve_overlaps(np.array(found, float).reshape(-1, 6))
+    assert bool(len(kept)) == bool(found)
+    for index, a in enumerate(kept):
+        for b in kept[:index]:
+            sides = np.minimum(a[:2] + a[2:4], b[:2] + b[2:4]) - np.maximum(a[:2], b[:2])
+            assert sides.clip(0).prod() <= 0.6 * min(a[2:4].prod(), b[2:4].prod()) + 1e-6
+
+
+def test_modulation_by_hand():
+    central, beside, corner = [280, 200, 80, 80], [500, 220, 40, 40], [0, 0, 30, 30]
+    s = 1 / (1 + math.exp(-6 * (200 - 40 - 20) / 400))
+    first = 1 + 1 / (1 + math.exp(-6 * math.pi * 40**2 / 307200)) + s
+    second = 2 / (1 + math.exp(6 * 180 / 400)) + 1 / (1 + math.exp(-6 * math.pi * 20**2 / 307200))
+    second += 2 * s * (1 - s)
+    weights = modulation(np.array([corner, beside, central], float), (480, 640))
+    assert weights == pytest.approx([second / 5, second / 2.5, first / 2.5])
+    assert modulation(np.array([corner], float), (480, 640)) == [1]
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """A local stand-in for the model hub, which answers with `hub.content` after `hub.delay`."""
+
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            server.paths.append(self.path)
+            released.wait(server.delay)
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(server.content)
+
+    released = threading.Event()
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.paths, server.content, server.delay = [], b"not the model", 0
+        monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        released.set()
+        server.shutdown()
+
+
+def test_yunet_is_downloaded_once_and_a_damaged_copy_again(hub, yunet):
+    hub.content = yunet.read_bytes()
+    assert [faces_only().describe()["face_detector"] for _ in range(2)] == ["yunet", "yunet"]
+    assert hub.paths == [f"/opencv/face_detection_yunet/resolve/main/{yunet.name}"]
+    shutil.copy(__file__, download.cached_yunet())
+    assert download.cached_yunet().read_bytes() == hub.content
+
+
+def test_a_wrong_download_is_not_kept_and_viola_jones_takes_over(hub, tmp_path, caplog):
+    with caplog.at_level(logging.WARNING):
+        model = faces_only()
+    assert "Viola-Jones" in caplog.text
+    assert model.describe()["face_detector"] == "viola_jones"
+    assert "SHA-256" in model.describe()["face_detector_fallback"]
+    assert not list(tmp_path.rglob("*.onnx"))
+
+
+def test_a_hub_that_never_answers_is_given_up(hub, monkeypatch):
+    monkeypatch.setattr(download, "_DEADLINE_SECONDS", 0.2)
+    hub.delay = 600
+    with pytest.raises(ModelError, match="timed out"):
+        download.cached_yunet()
+
+
+def test_the_stand_in_searches_every_fourth_frame_however_long_frames_take():
+    model, blank = faces_only(), np.zeros_like(FRAME)
+    seen = []
+    for frame in [blank, *[FRAME] * 4, *[blank] * 4]:
+        time.sleep(0.05 * (len(seen) == 1))
+        seen.append(bool(model.process(frame).faces))
+    assert seen == [False] * 4 + [True] * 4 + [False]
+    model.reset()
+    assert model.process(FRAME).faces[0].point == pytest.approx(FACE, abs=12)
