@@ -65,7 +65,9 @@ class Pipeline:
         )
         return Result(
             stamp_ns=stamp_ns,
-            saliency=np.minimum(paths.saliency.host[0], np.float32(1)),
+            saliency=np.minimum(
+                paths.saliency.host[0, : frame.shape[0], : frame.shape[1]], np.float32(1)
+            ),
             maps=PathwayMaps(paths.maps.host.copy(), paths.shape, MAP_FLOOR),
             faces=faces,
             regions=regions,

@@ -62,7 +62,8 @@ class PathwayMaps(Mapping[str, NDArray[np.float32]]):
         if name not in self._ready:
             raw = self._raw[name]
             scaled = raw / np.float32(max(raw.max(), self._floor))
-            self._ready[name] = np.minimum(cv2.resize(scaled, self._shape[::-1]), np.float32(1))
+            doubled = cv2.resize(scaled, None, fx=2, fy=2)
+            self._ready[name] = np.minimum(doubled[: self._shape[0], : self._shape[1]], 1)
         return self._ready[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -58,6 +58,8 @@ class Settings(BaseModel):
                 if value is None and any(key.startswith(f"{name}.") for key in cls.fields()):
                     continue  # A heading whose settings are all commented out.
                 raise ConfigError(_unknown(name, list(cls.fields())))
+            if isinstance(value, bool) and cls.fields()[name].annotation in (int, float):
+                raise ConfigError(f"{name} should be a number, not {str(value).lower()}")
             *groups, key = name.split(".")
             reduce(lambda into, group: into.setdefault(group, {}), groups, nested)[key] = value
         try:

@@ -25,7 +25,7 @@ class ThreePaths:
 
     Attributes:
         maps: Mˢ, Mᵈ and Mᶠ, unscaled, at half of `shape`.
-        saliency: The fused map at `shape`, 1×H×W.
+        saliency: The fused map, 1×H×W, at `shape` rounded up to even numbers.
         coarse: The three cues and the fused map, smoothed, at an eighth of `shape`.
     """
 
@@ -41,7 +41,7 @@ class ThreePaths:
         with device.active():
             self._frame = device.mirror((*shape, 3), np.uint8)
             self.maps = device.mirror((3, *cells(shape, 2)))
-            self.saliency = device.mirror((1, *shape))
+            self.saliency = device.mirror((1, *(2 * side for side in cells(shape, 2))))
             self.coarse = device.mirror((4, *cells(shape, 8)))
             self._reduced = [device.zeros((4, *cells(shape, stride))) for stride in (4, 8)]
             frame, maps = self._frame.device, self.maps.device

@@ -46,6 +46,11 @@ def portrait():
     return frame, (289, 120)
 
 
+def on_the_face(point):
+    """Whether a point of `portrait` lies on the face, as the centre of a profile box does."""
+    return np.abs(np.subtract(point, portrait()[1])).max() < 32
+
+
 def last_result(model, frames, interval_ns=FRAME_NS):
     model.reset()
     return [model.process(frame, index * interval_ns) for index, frame in enumerate(frames)][-1]

@@ -12,7 +12,7 @@ from saliency_ros.errors import InputError
 from saliency_ros.evaluation import metrics
 from saliency_ros.evaluation.face_measures import dispersion, distance_to_faces
 from saliency_ros.evaluation.gaze_data import Stimulus, density, fixation_counts
-from saliency_ros.fusion.priors import centre_prior
+from saliency_ros.fusion.priors import stretched_prior
 from saliency_ros.geometry.resize import fitted_shape
 from saliency_ros.io.image_file import read_image
 from saliency_ros.io.sources import open_source
@@ -131,7 +131,7 @@ def _score(moment: Moment, saliency: metrics.Map, counts: metrics.Map) -> Scores
 
 
 def _beside_prior(saliency: metrics.Map) -> dict[str, metrics.Map]:
-    return {"model": saliency, "centre prior": centre_prior(saliency.shape)}
+    return {"model": saliency, "centre prior": stretched_prior(saliency.shape)}
 
 
 def _add_shuffled_auc(

@@ -30,7 +30,7 @@ from saliency_ros.compute.sampling import bilinear
 from saliency_ros.pathways.pyramid import Pyramid
 
 PARAMETERS = 9
-_EXPOSURE = 8
+EXPOSURE = 8
 _TERMS = PARAMETERS + 1
 """Each equation's coefficients, then its right-hand side."""
 
@@ -102,7 +102,8 @@ class CameraMotion:
 
 
 @inline
-def _gradient(image: Array, x: int, y: int) -> tuple[Scalar, Scalar]:
+def gradient(image: Array, x: int, y: int) -> tuple[Scalar, Scalar]:
+    """The central differences of a 1×H×W image."""
     _, height, width = image.shape
     return (
         f32(0.5) * (image[0, y, min(x + 1, width - 1)] - image[0, y, max(x - 1, 0)]),
@@ -130,9 +131,9 @@ def _linearise(
             x, y = (f32(cell_x) - centre_x) / unit, (f32(cell_y) - centre_y) / unit
             u, v = displacement(motion, x, y)
             from_x, from_y = f32(cell_x) + u * unit, f32(cell_y) + v * unit
-            seen = bilinear(previous, 0, from_x, from_y) + motion[_EXPOSURE]
+            seen = bilinear(previous, 0, from_x, from_y) + motion[EXPOSURE]
             residual = current[0, cell_y, cell_x] - seen
-            gx, gy = _gradient(current, cell_x, cell_y)
+            gx, gy = gradient(current, cell_x, cell_y)
             # The root of Tukey's weight, over the contrast: area decides, not a bright object.
             weight = max(f32(1) - (residual / tukey) * (residual / tukey), f32(0))
             weight /= math.sqrt(gx * gx + gy * gy + f32(_FLAT * _FLAT))
@@ -144,7 +145,7 @@ def _linearise(
             out[2, row, column], out[3, row, column] = gx * x, gx * y
             out[4, row, column], out[5, row, column] = gy * x, gy * y
             out[6, row, column], out[7, row, column] = radial * x, radial * y
-            out[_EXPOSURE, row, column] = weight
+            out[EXPOSURE, row, column] = weight
             out[PARAMETERS, row, column] = weight * residual
 
 
@@ -169,7 +170,7 @@ def _solve(motion: Array, normal: Array, stiffness: Scalar) -> None:
             for i in range(PARAMETERS):
                 for j in range(_TERMS):
                     system[i, j] = normal[i * _TERMS + j]
-                damping = f32(1e-4) if i < 2 else stiffness if i < _EXPOSURE else f32(0)
+                damping = f32(1e-4) if i < 2 else stiffness if i < EXPOSURE else f32(0)
                 system[i, i] += damping * texture + f32(1e-2)
             for i in range(PARAMETERS):
                 for below in range(i + 1, PARAMETERS):
@@ -192,7 +193,7 @@ def _require_background(
     for _ in rows(1):
         count = sum_x = sum_y = squares = f32(0)
         for cell in columns(height * width):
-            gx, gy = _gradient(image, cell % width, cell // width)
+            gx, gy = gradient(image, cell % width, cell // width)
             if gx * gx + gy * gy > f32(2 * _FLAT * _FLAT):
                 x, y = (f32(cell % width) - centre_x) / unit, (f32(cell // width) - centre_y) / unit
                 count, sum_x, sum_y = count + f32(1), sum_x + x, sum_y + y
@@ -201,5 +202,5 @@ def _require_background(
         mean_x, mean_y = row_sum(sum_x) / count, row_sum(sum_y) / count
         spread = row_sum(squares) / count - mean_x * mean_x - mean_y * mean_y
         if spread < _BACKGROUND_SPREAD:
-            for i in columns(_EXPOSURE):
+            for i in columns(EXPOSURE):
                 motion[0, i] = 0

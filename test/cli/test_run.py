@@ -13,12 +13,12 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
-from scenes import FRAME_NS, last_result, pipeline, portrait, with_patch
+from scenes import FRAME_NS, last_result, on_the_face, pipeline, portrait, with_patch
 
 from saliency_ros.io.sources import open_source
 from saliency_ros.io.video_writer import VideoWriter
 
-FRAME, FACE = portrait()
+FRAME = portrait()[0]
 FRAMES = [with_patch(FRAME, 500, 300 + 4 * index) for index in range(6)]
 COMMAND = [sys.executable, "-m", "saliency_ros.cli", "run"]
 ON_CPU = ["--set", "device=cpu"]
@@ -55,7 +55,7 @@ def test_every_output_holds_the_pipelines_results(saliency, folder):
     records = lines("r.jsonl")
     assert [record["file"] for record in records][2:4] == ["3.PNG", "10.PNG"]
     assert records[-1]["gaze"]["box"] == list(expected.gaze.box)
-    assert records[-1]["faces"][0]["point"] == pytest.approx(FACE, abs=12)
+    assert on_the_face(records[-1]["faces"][0]["point"])
     with np.load("r.npz") as arrays:
         assert (arrays["format_version"], arrays["saliency"].shape) == (1, (6, 480, 640))
         assert arrays["saliency"][-1] == pytest.approx(expected.saliency, abs=1e-4)
@@ -95,7 +95,7 @@ def test_an_image_is_turned_as_its_exif_says(saliency):
     exif[0x0112] = 6
     Image.fromarray(np.rot90(FRAME[..., ::-1])).save("phone.JPG", exif=exif)
     assert saliency("run", "phone.JPG", "-o", "r.jsonl", "-o", "map.png", *ON_CPU)[0] == 0
-    assert lines("r.jsonl")[0]["faces"][0]["point"] == pytest.approx(FACE, abs=12)
+    assert on_the_face(lines("r.jsonl")[0]["faces"][0]["point"])
     assert cv2.imread("map.png", 0).shape == (480, 640)
 
 

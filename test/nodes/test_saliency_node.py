@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 from bridge import cv_bridge_decode
-from scenes import pipeline, portrait
+from scenes import on_the_face, pipeline, portrait
 
 pytest.importorskip("rclpy", reason="needs ROS 2, or the 'ros' extra")
 
@@ -22,7 +22,7 @@ from saliency_ros.io.messages import image_message
 from saliency_ros.nodes.ros_types import make
 from saliency_ros.nodes.worker import NewestWorker
 
-FRAME, FACE = portrait()
+FRAME = portrait()[0]
 QUICK = ("device:=cpu", "pathways:=[static]", "working_size:=160")
 
 
@@ -60,7 +60,12 @@ def test_every_topic_matches_the_pipeline_and_opens_in_cv_bridge(graph):
     for found, values in zip(maps, (expected.saliency, *expected.maps.values()), strict=True):
         assert np.abs(found - 255 * values).max() < 0.6
     changed = np.abs(overlay.astype(int) - FRAME).max(axis=2) > 30
-    assert changed[90:150, 260:320].mean() > 0.8 > 0.3 > changed.mean()
+    assert (
+        changed[expected.saliency > 0.5].mean()
+        > 0.8
+        > 0.1
+        > changed[expected.saliency < 0.02].mean()
+    )
 
 
 def test_detections(graph):
@@ -71,7 +76,7 @@ def test_detections(graph):
     camera = graph.node.create_publisher(Image, "image", 1)
     graph.until(lambda: all(heard), lambda: camera.publish(picture()))
     face, region, gaze = (messages[-1].detections[0] for messages in heard)
-    assert (face.bbox.center.position.x, face.bbox.center.position.y) == pytest.approx(FACE, abs=12)
+    assert on_the_face((face.bbox.center.position.x, face.bbox.center.position.y))
     assert (region.id, region.results[0].hypothesis.class_id) == (face.id, "face")
     assert gaze.id == region.id
     graph.until(

@@ -75,7 +75,8 @@ def test_the_median_forgets_a_single_jolt(model):
 
 def test_a_change_of_exposure_or_of_scene_is_not_motion(model):
     frame = view(SCENE, 50, 50)
-    assert last_result(model, [frame, cv2.add(frame, (12, 12, 12, 0))]).gaze is None
+    brightening = [cv2.convertScaleAbs(frame, alpha=0.7 + 0.03 * index) for index in range(6)]
+    assert last_result(model, brightening).gaze is None
     assert last_result(model, [frame, scenery("coffee", (640, 480))]).gaze is None
 
 

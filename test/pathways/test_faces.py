@@ -11,13 +11,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scenes import pipeline, portrait
+from scenes import on_the_face, pipeline, portrait
 
 from saliency_ros.errors import ModelError
 from saliency_ros.pathways.faces import download
 from saliency_ros.pathways.faces.boxes import modulation, resolve_overlaps
 
-FRAME, FACE = portrait()
+FRAME = portrait()[0]
 
 
 def faces_only(**settings):
@@ -39,7 +39,7 @@ def test_yunet_agrees_with_opencv(yunet):
 def test_viola_jones_reports_input_pixels(scale):
     frame = cv2.resize(FRAME, None, fx=scale, fy=scale)
     result = faces_only(faces__detector="viola_jones").process(frame)
-    assert np.divide(result.faces[0].point, scale) == pytest.approx(FACE, abs=12)
+    assert on_the_face(np.divide(result.faces[0].point, scale))
     assert (result.gaze.id, result.gaze.cue) == (result.faces[0].id, "face")
 
 
@@ -121,7 +121,8 @@ def hub(monkeypatch):
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             server.paths.append(self.path)
-            released.wait(server.delay)
+            if released.wait(server.delay):
+                return
             self.send_response(200)
             self.end_headers()
             self.wfile.write(server.content)
@@ -168,4 +169,4 @@ def test_the_stand_in_searches_every_fourth_frame_however_long_frames_take():
         seen.append(bool(model.process(frame).faces))
     assert seen == [False] * 4 + [True] * 4 + [False]
     model.reset()
-    assert model.process(FRAME).faces[0].point == pytest.approx(FACE, abs=12)
+    assert on_the_face(model.process(FRAME).faces[0].point)

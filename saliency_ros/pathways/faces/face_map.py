@@ -8,11 +8,10 @@ from saliency_ros.pathways.faces.boxes import CONFIDENCE, MAX_FACES, Detections,
 
 
 class FaceMap:
-    """Writes Mᶠ to `out` for faces found in a frame of `shape`."""
+    """Writes Mᶠ to `out` for faces found in a frame of `shape`, at half its resolution."""
 
     def __init__(self, device: Device, out: Array, shape: tuple[int, int]) -> None:
         self._device, self._out, self._shape = device, out, shape
-        self._scale = [out.shape[1] / shape[1], out.shape[0] / shape[0]] * 2
         self._table = device.mirror((1 + MAX_FACES, 5))
         self.mean_confidence = self._table.device[0, 1:2]
         """γ, as an array of one element on the device."""
@@ -23,7 +22,7 @@ class FaceMap:
         table[0, :2] = len(faces), 0
         if len(faces):
             amplitudes = faces[:, CONFIDENCE] * modulation(faces[:, :4], self._shape)
-            table[1 : 1 + len(faces), :4] = faces[:, :4] * self._scale
+            table[1 : 1 + len(faces), :4] = faces[:, :4] / 2
             table[1 : 1 + len(faces), 4] = amplitudes
             table[0, 1] = amplitudes.sum() / len(faces)
 
