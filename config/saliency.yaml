@@ -2,7 +2,7 @@
 # `saliency run --config` reads this file too.
 /**:
   ros__parameters:
-    model: thesis
+    model: learned
     device: auto
     pathways: [static, dynamic, face]
     working_size: 640

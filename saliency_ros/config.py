@@ -115,7 +115,7 @@ class Config(Settings):
     """Everything that decides what the pipeline computes. Instances do not change."""
 
     model: Literal["learned", "thesis"] = Field(
-        "thesis",
+        "learned",
         description="`learned`: a network and a fitted fusion. `thesis`: Gabor filters and the "
         "published fusion.",
     )

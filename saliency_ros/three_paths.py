@@ -45,7 +45,7 @@ class ThreePaths:
             self.coarse = device.mirror((4, *cells(shape, 8)))
             self._reduced = [device.zeros((4, *cells(shape, stride))) for stride in (4, 8)]
             frame, maps = self._frame.device, self.maps.device
-            self._face_map = FaceMap(device, maps[FACE], shape)
+            self._face_map = FaceMap(device, maps[FACE], shape, soft=config.model == "learned")
             self._fusion = Fusion(device, config, maps, self._face_map.mean_confidence)
 
             # Longest first, for when there are fewer cores than pathways.
@@ -55,6 +55,7 @@ class ThreePaths:
                 self.tasks["static"] = device.task(static.pathway(device, maps[STATIC], frame))
             if faces is not None:
                 self._detector = faces.detector(device, self._frame)
+            if self._detector is not None and self._detector.on_device is not None:
                 self.tasks["face"] = device.task(self._detector.on_device)
             if "dynamic" in config.pathways:
                 self.dynamic = DynamicPathway(device, config, maps[DYNAMIC], frame)
@@ -75,8 +76,9 @@ class ThreePaths:
             for task in self.tasks.values():
                 task.start()
                 running.callback(task.wait)
-            if self._detector is not None:
+            if "face" in self.tasks:
                 self.tasks["face"].wait()
+            if self._detector is not None:
                 faces = self._detector.detections(restart)
                 self._face_map.set_faces(faces)
         self.fuse.run()

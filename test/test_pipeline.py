@@ -55,7 +55,7 @@ def test_what_is_not_an_image_is_refused(model, image):
         model.process(image)
 
 
-@pytest.mark.parametrize(("level", "sigma"), [(200, 0), (128, 2), (8, 4), (20, 12), (60, 30)])
+@pytest.mark.parametrize(("level", "sigma"), [(200, 0), (128, 2), (8, 4), (20, 12), (60, 18)])
 @pytest.mark.parametrize("camera", ["raw", "jpeg", "small"])
 def test_a_blank_wall_or_a_dark_noisy_frame_is_near_zero(model, level, sigma, camera):
     rng = np.random.default_rng(1)

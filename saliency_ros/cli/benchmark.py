@@ -39,8 +39,6 @@ def main(arguments: Namespace) -> None:
         _log.warning("%s", error)
     whole = time_in_turns(contenders, frames, arguments.frames)
     tasks = {**pipeline.paths.tasks, "fusion": pipeline.paths.fuse}
-    if not yunet:
-        tasks.pop("face", None)  # Viola-Jones runs outside its task.
     stages = time_in_turns({name: _alone(t) for name, t in tasks.items()}, frames, arguments.frames)
 
     setting = pipeline.describe() | {"size": arguments.size, "cores": len(os.sched_getaffinity(0))}

@@ -1,5 +1,6 @@
 """A CUDA GPU: CuPy arrays, numba-cuda kernels and PyTorch networks, replayed as CUDA graphs."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -10,6 +11,7 @@ import cupy
 import cupyx
 import cupyx.scipy.fft
 import numpy as np
+from cupy.cuda import runtime
 from numpy.typing import DTypeLike
 
 from saliency_ros.compute import sampling
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
 
 def gpu_count() -> int:
     """How many GPUs there are. With none, CUDA raises an error that says why."""
-    return int(cupy.cuda.runtime.getDeviceCount())
+    return int(runtime.getDeviceCount())
 
 
 @cache
@@ -34,10 +36,15 @@ def _compiled(kernel: Kernel) -> Any:
 
 class _PinnedMirror(Mirror):
     def upload(self) -> None:
-        self.device.data.copy_from_host_async(self.host.ctypes.data, self.host.nbytes)
+        self._copy(self.device.data.ptr, self.host.ctypes.data, runtime.memcpyHostToDevice)
 
     def download(self) -> None:
-        self.device.data.copy_to_host_async(self.host.ctypes.data, self.host.nbytes)
+        self._copy(self.host.ctypes.data, self.device.data.ptr, runtime.memcpyDeviceToHost)
+
+    def _copy(self, to: int, source: int, direction: int) -> None:
+        # CuPy's own copies refuse to be recorded, lest the host memory be gone at the replay.
+        stream = cupy.cuda.get_current_stream().ptr
+        runtime.memcpyAsync(to, source, self.host.nbytes, direction, stream)
 
 
 class _Graph:
@@ -50,7 +57,7 @@ class _Graph:
         # The graph goes on using its temporaries, so nothing else may be given their memory.
         self._temporaries = cupy.cuda.MemoryPool()
         self._graph = torch.cuda.CUDAGraph()
-        cupy.cuda.runtime.deviceSynchronize()
+        runtime.deviceSynchronize()
         with self._stream, cupy.cuda.using_allocator(self._temporaries.malloc):
             with torch.cuda.stream(self._torch_stream):
                 work()  # Compiles and plans, which cannot be recorded.
@@ -85,7 +92,7 @@ class Cuda(Device):
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        with torch.cuda.device(self._index), cupy.cuda.Device(self._index), cuda.gpus[self._index]:
+        with torch.cuda.device(self._index), cupy.cuda.Device(self._index):
             yield
 
     def mirror(self, shape: Shape, dtype: DTypeLike = np.float32) -> Mirror:
@@ -104,7 +111,9 @@ class Cuda(Device):
             else argument
             for argument in arguments
         ]
-        _compiled(kernel)[grid, block, stream](*views)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*Grid size")  # Small grids are intended.
+            _compiled(kernel)[grid, block, stream](*views)
 
     def resize(self, out: Array, planes: Array, cubic: bool = False) -> None:
         self.run(sampling.resize, out, planes, cubic)

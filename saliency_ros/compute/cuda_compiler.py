@@ -9,18 +9,15 @@ from numba import cuda as _cuda
 
 from saliency_ros.compute import kernel as language
 from saliency_ros.compute.device import Shape
-from saliency_ros.compute.kernel import Kernel, Scalar, f32
+from saliency_ros.compute.kernel import Kernel, Scalar
 
 cuda: Any = _cuda
 
-_WARP = 32
-_ALL_LANES = 0xFFFFFFFF
 _TILE = (32, 4)
-_REDUCTION_BLOCK = (512, 1)
-_WARPS = _REDUCTION_BLOCK[0] // _WARP
+REDUCTION_THREADS = 512
 _MAX_GRID_ROWS = 65535
 
-_inline = cuda.jit(device=True, forceinline=True, fastmath=True)
+_inline = cuda.jit(device=True, fastmath=True)
 
 
 def _rows(count: int) -> range:
@@ -37,16 +34,17 @@ def _across_block(combine: Callable[[Scalar, Scalar], Scalar]) -> Any:
     combine = _inline(combine)
 
     def reduce(value: Scalar) -> Scalar:
-        total = f32(value)
-        for distance in (16, 8, 4, 2, 1):
-            total = combine(total, cuda.shfl_xor_sync(_ALL_LANES, total, distance))
-        of_warp = cuda.shared.array(_WARPS, np.float32)
-        cuda.syncthreads()  # An earlier reduction may still be reading it.
-        of_warp[cuda.threadIdx.x // _WARP] = total
+        partial = cuda.shared.array(REDUCTION_THREADS, np.float32)
+        me, active = cuda.threadIdx.x, cuda.blockDim.x
+        partial[me] = value
         cuda.syncthreads()
-        total = of_warp[0]
-        for warp in range(1, _WARPS):
-            total = combine(total, of_warp[warp])
+        while active > 1:
+            active //= 2
+            if me < active:
+                partial[me] = combine(partial[me], partial[me + active])
+            cuda.syncthreads()
+        total = partial[0]
+        cuda.syncthreads()  # The next reduction reuses the array.
         return total
 
     return _inline(reduce)
@@ -69,6 +67,6 @@ def for_cuda(kernel: Kernel) -> Callable[..., None]:
 def launch_shape(kernel: Kernel, out: Shape) -> tuple[Shape, Shape]:
     """The grid and the block for a kernel whose first argument has shape `out`."""
     if kernel.reduces:
-        return (1, min(out[0], _MAX_GRID_ROWS)), _REDUCTION_BLOCK
+        return (1, min(out[0], _MAX_GRID_ROWS)), (REDUCTION_THREADS, 1)
     tiles_down = math.ceil(math.prod(out[:-1]) / _TILE[1])
     return (math.ceil(out[-1] / _TILE[0]), min(tiles_down, _MAX_GRID_ROWS)), _TILE

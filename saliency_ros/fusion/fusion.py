@@ -4,7 +4,7 @@ from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import Array, Kernel, Scalar, columns, f32, kernel, rows
 from saliency_ros.compute.statistics import MAXIMUM, STATISTICS, measure
 from saliency_ros.config import Config
-from saliency_ros.fusion import rules
+from saliency_ros.fusion import learned, rules
 from saliency_ros.fusion.priors import centre_prior
 from saliency_ros.fusion.rules import (
     ALL_THREE,
@@ -19,7 +19,7 @@ from saliency_ros.fusion.rules import (
 
 
 class Fusion:
-    """Fuses `maps`, 3×H×W.
+    """Fuses `maps`, 3×H×W. `fit` serves the learned rule alone.
 
     Attributes:
         fused: 1×H×W, in [0, 1].
@@ -27,14 +27,22 @@ class Fusion:
             specific: faces before motion, and motion before contrast.
     """
 
-    def __init__(self, device: Device, config: Config, maps: Array, confidence: Array) -> None:
+    def __init__(
+        self,
+        device: Device,
+        config: Config,
+        maps: Array,
+        confidence: Array,
+        fit: learned.Fit = learned.Fit(),  # noqa: B008
+    ) -> None:
         self._device, self._maps, self._confidence = device, maps, confidence
         self._rule, self._floor = _choose_rule(config)
         shape = maps.shape[1:]
-        self._prior = device.array(centre_prior(shape)) if config.center_bias else None
-        self._biased = maps if self._prior is None else device.zeros(maps.shape)
+        prior = fit.prior(shape) if self._rule is None else centre_prior(shape)
+        self._prior = device.array(prior) if config.center_bias else None
+        self._fit = device.array(fit)
+        self._terms = device.zeros(maps.shape)
         self._statistics = device.zeros((3, STATISTICS))
-        self._fused_statistics = device.zeros((1, STATISTICS))
         self._weights = device.zeros((1, rules.WEIGHTS))
         self._memory = device.zeros((rules.MEMORY,))
         self._frames_seen = device.mirror((1,))
@@ -47,24 +55,43 @@ class Fusion:
 
     def __call__(self) -> None:
         """Runs on the maps as they are now."""
-        device, maps = self._device, self._biased
+        if self._rule is None:
+            self._by_fit()
+        else:
+            self._by_rule(self._rule)
+        measure(self._device, self._statistics[:1], self.fused)
+        planes = self.planes.reshape(-1, self.planes.shape[2])
+        self._device.run(_scale, planes, self._statistics[0], f32(self._floor))
+
+    def _by_rule(self, rule: Kernel) -> None:
+        run, maps = self._device.run, self._maps
         self._frames_seen.upload()
         self._memory[:1] = self._frames_seen.device
         if self._prior is not None:
-            device.run(_bias, maps, self._maps, self._prior)
-        measure(device, self._statistics, maps)
+            maps = self._terms
+            maps[...] = self._maps
+            run(_bias, maps[:FACE], self._prior)
+        measure(self._device, self._statistics, maps)
         flat = maps.reshape(3, -1)
-        device.run(
-            self._rule, self._weights, self._statistics, flat, self._confidence, self._memory
-        )
-        device.run(_combine, self.planes, maps, self._weights[0])
-        measure(device, self._fused_statistics, self.fused)
-        planes = self.planes.reshape(-1, maps.shape[2])
-        device.run(_scale, planes, self._fused_statistics[0], f32(self._floor))
+        run(rule, self._weights, self._statistics, flat, self._confidence, self._memory)
+        run(_combine, self.planes, maps, self._weights[0])
+
+    def _by_fit(self) -> None:
+        run = self._device.run
+        measure(self._device, self._statistics[:1], self._maps[:1])
+        run(learned.to_terms, self._terms, self._maps, self._statistics, self._fit)
+        run(learned.weigh, self._weights, self._terms.reshape(3, -1), self._fit)
+        run(_combine, self.planes, self._terms, self._weights[0])
+        if self._prior is not None:
+            run(_bias, self.planes, self._prior)
 
 
-def _choose_rule(config: Config) -> tuple[Kernel, float]:
-    """The rule, and the least value that it shows at full scale."""
+def _choose_rule(config: Config) -> tuple[Kernel | None, float]:
+    """A published rule or None for the learned one, and the least value shown at full scale."""
+    if config.fusion == "learned" or (config.fusion, config.model) == ("auto", "learned"):
+        if "static" not in config.pathways:
+            return None, 0.5 if "dynamic" in config.pathways else 0.02
+        return None, 0.2 if config.center_bias else 1.0
     if config.fusion not in rules.TWO_PATH_RULES:
         return rules.max_skewness, 1.0
     both = "static" in config.pathways and "dynamic" in config.pathways
@@ -72,12 +99,12 @@ def _choose_rule(config: Config) -> tuple[Kernel, float]:
 
 
 @kernel
-def _bias(out: Array, maps: Array, prior: Array) -> None:
-    for y in rows(out.shape[1]):
-        for x in columns(out.shape[2]):
-            out[STATIC, y, x] = maps[STATIC, y, x] * prior[y, x]
-            out[DYNAMIC, y, x] = maps[DYNAMIC, y, x] * prior[y, x]
-            out[FACE, y, x] = maps[FACE, y, x]
+def _bias(planes: Array, prior: Array) -> None:
+    count, height, width = planes.shape
+    for row in rows(count * height):
+        plane, y = row // height, row % height
+        for x in columns(width):
+            planes[plane, y, x] *= prior[y, x]
 
 
 @kernel

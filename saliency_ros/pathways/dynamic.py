@@ -25,6 +25,9 @@ from saliency_ros.pathways.motion_gate import MotionGate
 from saliency_ros.pathways.pyramid import Pyramid
 from saliency_ros.pathways.retina import Photoreceptors
 
+_LEARNED_SPREAD = 2.0
+"""In cells. Gaze lands near what moves, not only on it."""
+
 _SCALE, _SLOT, _COUNT = range(3)
 
 
@@ -37,7 +40,7 @@ class DynamicPathway:
     def __init__(self, device: Device, config: Config, out: Array, frame: Array) -> None:
         self._device, self._out, self._frame = device, out, frame
         self._settings = config.motion
-        self._by_the_clock = config.model == "learned"
+        self._learned = config.model == "learned"
         shape = frame.shape[:2]
         grid = cells(shape, CELL)
         self._photoreceptors = Photoreceptors(device, shape, config.retina.compression)
@@ -50,7 +53,7 @@ class DynamicPathway:
         self.estimator = PhaseFlow(device, shape, self._filters, self.camera)
         self._gate = MotionGate(device, self._pyramid, self.camera, self.estimator.flow)
         self._speeds = device.zeros((MAX_MEDIAN_FRAMES, *grid))
-        self._median = device.zeros((1, *grid))
+        self._median, self._spread = device.zeros((2, 1, *grid))
         self._timing = device.mirror((3,))
         self._intervals: deque[float] = deque(maxlen=MAX_MEDIAN_FRAMES)
 
@@ -62,14 +65,14 @@ class DynamicPathway:
             timing[:] = 0
             return
         self._intervals.appendleft(interval)
-        if self._by_the_clock:
+        if self._learned:
             window = self._settings.median_seconds
             # A speed counts if most of the interval that it covers is in the window.
             ages = zip(accumulate(self._intervals), self._intervals, strict=True)
             count = max(1, sum(age - span / 2 <= window + 1e-6 for age, span in ages))
         else:
             count = min(len(self._intervals), self._settings.median_frames)
-        timing[_SCALE] = CELL * (NOMINAL_INTERVAL / interval if self._by_the_clock else 1)
+        timing[_SCALE] = CELL * (NOMINAL_INTERVAL / interval if self._learned else 1)
         timing[_SLOT] = (timing[_SLOT] + 1) % MAX_MEDIAN_FRAMES
         timing[_COUNT] = count
 
@@ -85,7 +88,9 @@ class DynamicPathway:
 
         timing = self._timing.device
         device.run(_median_speed, self._median[0], self._speeds, flow, self._gate(), timing)
-        device.resize(self._out[None], self._median)
+        if self._learned:
+            device.blur(self._spread, self._median, _LEARNED_SPREAD)
+        device.resize(self._out[None], self._spread if self._learned else self._median)
 
 
 @kernel

@@ -17,7 +17,7 @@ from saliency_ros.evaluation.gaze_data import Stimulus, density, fixation_counts
 from saliency_ros.geometry.resize import resized
 from saliency_ros.io.image_file import read_image
 
-_CANVAS = (480, 640)
+_CANVAS = (384, 512)
 _GAZE_CANVAS = (120, 160)
 DENSITY, FIXATIONS, LOG_PRIOR = range(3)
 
@@ -36,6 +36,14 @@ class GazeTensors:
     images: Tensor
     gaze: Tensor
     aspects: Tensor
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """A teacher's N×1×h×w maps and N×C×h×w features of the images."""
+
+    maps: Tensor
+    features: Tensor
 
 
 def load_gaze(folders: Sequence[Path], sigma: float, device: torch.device) -> GazeTensors:

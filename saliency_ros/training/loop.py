@@ -77,20 +77,33 @@ class Run:
             self._save(path, done, state)
             raise KeyboardInterrupt
 
+    def remember(self, stage: str, compute: Callable[[], Tensor]) -> Tensor:
+        """What `compute` gives, computed only if this run has not done so before."""
+        path = self.folder / f"{stage}.pt"
+        if path.exists():
+            result: Tensor = self._load(path)["result"]
+        else:
+            result = compute()
+            self._write(path, result=result)
+        return result
+
     def _save(self, path: Path, done: int, state: Mapping[str, Any]) -> None:
-        self.folder.mkdir(parents=True, exist_ok=True)
-        saved = {
-            "format_version": _FORMAT_VERSION,
-            "identity": json.dumps(self.identity),
-            "done": done,
-            "state": {name: part.state_dict() for name, part in state.items()},
-        }
-        torch.save(saved, path.with_suffix(".part"))
-        path.with_suffix(".part").replace(path)
+        self._write(path, done=done, state={name: x.state_dict() for name, x in state.items()})
 
     def _restore(self, path: Path, state: Mapping[str, Any]) -> int:
         if not path.exists():
             return 0
+        saved = self._load(path)
+        for name, part in state.items():
+            part.load_state_dict(saved["state"][name])
+        return int(saved["done"])
+
+    def _write(self, path: Path, **content: Any) -> None:
+        header = {"format_version": _FORMAT_VERSION, "identity": json.dumps(self.identity)}
+        torch.save(header | content, path.with_suffix(".part"))
+        path.with_suffix(".part").replace(path)
+
+    def _load(self, path: Path) -> Any:
         try:
             saved = torch.load(path, map_location="cpu", weights_only=True)
             then, now = json.loads(saved["identity"]), json.loads(json.dumps(self.identity))
@@ -101,6 +114,4 @@ class Run:
                 f"{path} is from a run with another {changed[0]} ({then[changed[0]]}); "
                 f"restore that, or delete {self.folder} to start afresh"
             )
-        for name, part in state.items():
-            part.load_state_dict(saved["state"][name])
-        return int(saved["done"])
+        return saved

@@ -12,15 +12,16 @@ RECIPES = Path(__file__).with_name("recipes")
 
 
 class TeacherSettings(Settings):
-    """A large network that learns from gaze first, then labels the student's views."""
+    """A large network that learns from gaze first, then labels the images."""
 
     backbone: str = Field("", description="A timm vision transformer; empty for no teacher.")
-    width: int = Field(448, ge=28, le=1120, description="Input width; the height is 3/4 of it.")
-    steps: int = Field(800, ge=1, le=10**7, description="Optimiser steps.")
-    batch: int = Field(32, ge=1, le=4096, description="Images in a step.")
-    learning_rate: float = Field(1e-3, ge=0, le=1, description="The decoder's peak rate.")
-    backbone_rate: float = Field(1e-5, ge=0, le=1, description="The backbone's peak rate.")
-    share: float = Field(0.8, ge=0, le=1, description="Its share of the student's loss.")
+    width: int = Field(
+        392, ge=56, le=1120, multiple_of=56, description="Input width; the height is 3/4 of it."
+    )
+    steps: int = Field(900, ge=1, le=10**7, description="Optimiser steps for its decoder.")
+    batch: int = Field(16, ge=2, le=4096, description="Images in a step.")
+    learning_rate: float = Field(2e-3, ge=0, le=1, description="The peak rate.")
+    share: float = Field(0.5, ge=0, le=1, description="Its maps' share of the student's loss.")
     feature_weight: float = Field(
         1.0, ge=0, le=100, description="Weight of matching its features as well as its maps."
     )
@@ -49,7 +50,11 @@ class Recipe(Settings):
         "", description="Weights to start from. Empty is the shipped network, or VGG16 for SalGAN."
     )
     backbone: str = Field(
-        "", description="A timm network on which to build a new compact network instead."
+        "",
+        description="A timm MobileNet or EfficientNet on which to build a new compact network instead.",
+    )
+    frozen_stages: int = Field(
+        0, ge=0, le=7, description="The backbone's first stages that keep their weights."
     )
     width: int = Field(384, ge=64, le=1280, multiple_of=32, description="Input width.")
     height: int = Field(288, ge=64, le=1280, multiple_of=32, description="Input height.")

@@ -4,6 +4,7 @@ import logging
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -11,12 +12,13 @@ from saliency_ros.errors import DeviceError, ModelError
 from saliency_ros.networks.network_file import InputSize, SaliencyNetwork
 from saliency_ros.networks.weights import load_network
 from saliency_ros.training.adversarial import train_salgan
-from saliency_ros.training.compact import train_student, train_teacher
+from saliency_ros.training.compact import train_student
 from saliency_ros.training.data import GazeTensors, load_gaze
 from saliency_ros.training.export import export, reopen, with_weights
 from saliency_ros.training.loop import Run
-from saliency_ros.training.models import CompactNetwork
+from saliency_ros.training.compact_network import CompactNetwork
 from saliency_ros.training.recipe import Recipe
+from saliency_ros.training.teacher import Teacher, teach
 
 _log = logging.getLogger(__name__)
 
@@ -42,15 +44,12 @@ def _train_compact(recipe: Recipe, data: GazeTensors, run: Run) -> SaliencyNetwo
     start = None if recipe.backbone else load_network(recipe.weights)
     if start is not None and start.size.fixed:
         raise ModelError(f"{recipe.weights} is SalGAN; fine-tune it with --recipe salgan")
-    built = CompactNetwork(recipe.backbone) if start is None else None
-    teacher = train_teacher(recipe, data, run) if recipe.teacher.backbone else None
-    if start is None:
-        assert built is not None
-        train_student(recipe, data, run, built, teacher)
-        return export(built, size)
-    reopened = reopen(start)
-    train_student(recipe, data, run, reopened, teacher)
-    return with_weights(start, reopened, size)
+    student: Any = reopen(start) if start else CompactNetwork(recipe.backbone, recipe.frozen_stages)
+    lessons = None
+    if recipe.teacher.backbone:
+        lessons = teach(Teacher(recipe.teacher), recipe.teacher, data, run)
+    train_student(recipe, data, run, student, lessons)
+    return with_weights(start, student, size) if start else export(student, size)
 
 
 def _device(name: str) -> torch.device:

@@ -1,12 +1,19 @@
 """Without a GPU: every kernel compiles for one, and the GPU's own primitives match the CPU's."""
 
+import copy
 import importlib
+import os
+import pickle
 import pkgutil
+import subprocess
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
+import numba
 import numpy as np
 import pytest
-from scenes import pipeline, portrait
+from scenes import last_result, pipeline, portrait, with_patch
 
 import saliency_ros
 from saliency_ros.compute import sampling
@@ -14,6 +21,7 @@ from saliency_ros.compute.cpu import Cpu
 from saliency_ros.compute.device import gaussian_taps
 from saliency_ros.compute.kernel import Kernel
 from saliency_ros.fusion.rules import TWO_PATH_RULES
+from saliency_ros.pathways.faces.face_map import FaceMap
 
 PLANES = np.random.default_rng(0).random((2, 23, 31), np.float32)
 
@@ -29,24 +37,53 @@ def all_kernels():
     return found
 
 
-def test_every_kernel_compiles_for_a_gpu(monkeypatch):
+@pytest.fixture(scope="module")
+def calls():
+    """Each kernel's arguments before and after its last run on small, moving frames."""
     pytest.importorskip("numba_cuda", reason="needs numba-cuda")
-    from saliency_ros.compute.cuda_compiler import cuda, for_cuda
+    recorded, run = {}, Cpu.run
 
-    calls = {sampling.resize: (PLANES, PLANES, True), sampling.blur: (PLANES, PLANES, PLANES[0, 0])}
-    run = Cpu.run
-    monkeypatch.setattr(Cpu, "run", lambda cpu, k, *a: (calls.update({k: a}), run(cpu, k, *a)))
-    for rule in ("max_skewness", *TWO_PATH_RULES):
-        pipeline(model="thesis", fusion=rule, working_size=64)
-    pipeline(model="thesis", fusion="information", pathways="static", center_bias=True)
-    pipeline(model="learned", retina__compression=True).process(portrait()[0])
-    assert set(calls) == all_kernels()
+    def record(cpu, kernel, *arguments):
+        before = copy.deepcopy(arguments)
+        run(cpu, kernel, *arguments)
+        recorded[kernel] = before, copy.deepcopy(arguments)
+
+    frames = [with_patch(portrait()[0], 400 + 14 * i, 300, side=160) for i in range(3)]
+    variants = [{"model": "learned", "retina__compression": True, "center_bias": True}]
+    variants += [{"model": "thesis", "fusion": "information", "pathways": "static"}]
+    variants += [{"model": "thesis", "fusion": rule} for rule in ("max_skewness", *TWO_PATH_RULES)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Cpu, "run", record)
+        for settings in variants:
+            model = pipeline(working_size=64, faces__detector="viola_jones", **settings)
+            last_result(model, frames)
+        face_map = FaceMap(Cpu(), np.zeros((24, 32), np.float32), (48, 64), soft=False)
+        face_map.set_faces(np.array([[10.0, 8, 20, 24, 9, 0], [22, 15, 12, 14, 7, 0]]))
+        face_map()
+        Cpu().run(sampling.resize, np.zeros((2, 9, 40), np.float32), PLANES, True)
+        Cpu().run(sampling.blur, np.zeros_like(PLANES), PLANES, gaussian_taps(0.6))
+    assert set(recorded) == all_kernels()
+    return recorded
+
+
+def test_every_kernel_gives_the_cpus_result_on_simulated_gpu_threads(calls):
+    named = [(k.function.__module__, k.function.__name__, *both) for k, both in calls.items()]
+    output = subprocess.check_output(
+        [sys.executable, Path(__file__).with_name("simulate.py")],
+        input=pickle.dumps(named),
+        env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"},
+    )
+    assert len(output.splitlines()) == len(calls)
+
+
+def test_every_kernel_compiles_for_a_gpu(calls, monkeypatch):
+    from saliency_ros.compute.cuda_compiler import cuda, for_cuda
 
     # A call to a device function asks the driver which GPU to compile for.
     hopper = SimpleNamespace(compute_capability=(9, 0))
     monkeypatch.setattr(cuda.dispatcher, "get_current_device", lambda: hopper)
-    for kernel, arguments in calls.items():
-        types = tuple(map(cuda.typeof, arguments))
+    for kernel, (arguments, _) in calls.items():
+        types = tuple(map(numba.typeof, arguments))
         ptx, _ = cuda.compile_ptx(for_cuda(kernel), types, cc=(9, 0), fastmath=True)
         assert ".entry" in ptx
 

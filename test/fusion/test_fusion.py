@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from saliency_ros import Config
 from saliency_ros.compute.cpu import Cpu
 from saliency_ros.fusion.fusion import Fusion
+from saliency_ros.fusion.learned import Fit
 from saliency_ros.fusion.rules import TWO_PATH_RULES
 
 SHAPE = (30, 40)
@@ -60,3 +61,14 @@ def test_a_pathway_alone_gives_its_own_map(rule, alone):
     maps[alone] = 5 * np.random.default_rng(0).random(SHAPE) ** 8
     result = fused([maps], fusion=rule, pathways=("static", "dynamic", "face")[alone])
     assert result == pytest.approx(maps[alone] / maps.max(), abs=1e-5)
+
+
+@given(st.integers(0, 1000))
+def test_the_learned_formula(seed):
+    static, speed, face = maps = random_maps(seed)
+    a, half_speed, b, _ = Fit()
+    s, d, f = static / static.max(), speed / (speed + half_speed), face / 10
+    appeal = s * (1 + b * f)
+    c = 2.5 * appeal.max() * d.max() ** 4 / (1 + 9 * (appeal * d).max() ** 2)
+    expected = appeal * (1 + a * d) + c * d + 0.05 * b * f
+    assert fused([maps], model="learned") == pytest.approx(expected / expected.max(), abs=1e-4)

@@ -1,5 +1,6 @@
 """Face boxes: which of two overlapping ones to keep, and how much attention each draws."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -21,8 +22,9 @@ _STEEPNESS = 6.0
 class Detector(Protocol):
     """Finds faces in the frames of one size."""
 
-    def on_device(self) -> None:
-        """The part of the search that runs as a device task."""
+    @property
+    def on_device(self) -> Callable[[], None] | None:
+        """The part of the search that runs as a device task, if any does."""
 
     def detections(self, restart: bool) -> Detections:
         """The rest, on the host. `restart` says that the frame follows no earlier one."""

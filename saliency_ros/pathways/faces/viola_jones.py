@@ -33,13 +33,12 @@ class Cascades:
 class ViolaJones:
     """A `Detector` for a uint8 H×W×3 frame on the host. Between searches the boxes stay put."""
 
+    on_device = None
+
     def __init__(self, cascades: Cascades, frame: NDArray[np.uint8]) -> None:
         self._cascades, self._frame = cascades, frame
         self._frames_seen = 0
         self._found: Detections = np.zeros((0, 6))
-
-    def on_device(self) -> None:
-        """Nothing runs on the device."""
 
     def detections(self, restart: bool) -> Detections:
         """See `Detector`."""

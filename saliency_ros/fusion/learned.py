@@ -1,0 +1,73 @@
+"""The learned model's fusion: M = S·(1 + a·D)·(1 + b·F) + c·D.
+
+S is the network's map over its peak, D = v / (v + v₀) for the speed v, and F the face map. a, v₀
+and b are fitted on gaze by benchmarks/fit_fusion.py. c is a rule, there for a robot's sake: it lifts
+clear motion over everything still when the network sees nothing of note in what moves.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from saliency_ros.compute.kernel import Array, columns, f32, kernel, reduction, row_max, rows
+from saliency_ros.compute.statistics import MAXIMUM
+from saliency_ros.fusion.priors import stretched_prior
+from saliency_ros.fusion.rules import (
+    ALL_THREE,
+    DYNAMIC,
+    FACE,
+    MAP_FLOOR,
+    STATIC,
+    STATIC_DYNAMIC,
+    STATIC_FACE,
+)
+from saliency_ros.pathways.faces.boxes import HITS_PER_PROBABILITY
+
+_MOTION_GAIN, _HALF_SPEED, _FACE_GAIN = range(3)
+_FACE_ALONE = 0.05
+"""Keeps a face in the map where the network has missed it, or is off."""
+
+
+class Fit(NamedTuple):
+    """The fitted numbers. `half_speed` is v₀, in working pixels per 1/30 s."""
+
+    motion_gain: float = 5.0
+    half_speed: float = 0.15
+    face_gain: float = 2.5
+    prior_sigma: float = 0.2
+
+    def prior(self, shape: tuple[int, ...]) -> NDArray[np.float64]:
+        """The centre bias, which multiplies the fused map."""
+        return (stretched_prior(shape, self.prior_sigma) + 0.05) / 1.05
+
+
+@kernel
+def to_terms(out: Array, maps: Array, statistics: Array, fit: Array) -> None:
+    """S, D and F, each in [0, 1], from the pathways' maps."""
+    unit = f32(1) / max(statistics[STATIC, MAXIMUM], f32(MAP_FLOOR))
+    half_speed = fit[_HALF_SPEED]
+    for y in rows(out.shape[1]):
+        for x in columns(out.shape[2]):
+            out[STATIC, y, x] = maps[STATIC, y, x] * unit
+            out[DYNAMIC, y, x] = maps[DYNAMIC, y, x] / (maps[DYNAMIC, y, x] + half_speed)
+            out[FACE, y, x] = min(maps[FACE, y, x] * f32(1 / HITS_PER_PROBABILITY), f32(1))
+
+
+@reduction
+def weigh(weights: Array, terms: Array, fit: Array) -> None:
+    """The polynomial's weights, for flattened `terms`."""
+    a, b = fit[_MOTION_GAIN], fit[_FACE_GAIN]
+    best_still = best_moving = fastest = f32(0)
+    for i in columns(terms.shape[1]):
+        appeal = terms[STATIC, i] * (f32(1) + b * terms[FACE, i])
+        best_still = max(best_still, appeal)
+        best_moving = max(best_moving, appeal * terms[DYNAMIC, i])
+        fastest = max(fastest, terms[DYNAMIC, i])
+    best_still, best_moving = max(row_max(best_still), f32(1)), row_max(best_moving)
+    fastest = row_max(fastest)
+    clear = fastest * fastest * fastest * fastest
+    weights[0, STATIC], weights[0, STATIC_DYNAMIC] = 1, a
+    weights[0, STATIC_FACE], weights[0, ALL_THREE] = b, a * b
+    weights[0, FACE] = _FACE_ALONE * b
+    weights[0, DYNAMIC] = 2.5 * best_still * clear / (1 + 9 * best_moving * best_moving)

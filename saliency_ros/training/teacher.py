@@ -1,0 +1,93 @@
+"""A frozen vision transformer with a small decoder fitted on gaze.
+
+It sees each training image once, and its maps and features are then cropped along with the image.
+That is what makes distillation affordable on a CPU.
+"""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F  # noqa: N812
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from saliency_ros.training.data import GazeTensors, Lessons
+from saliency_ros.training.layers import head, normaliser, pointwise, pretrained, separable
+from saliency_ros.training.loop import Run
+from saliency_ros.training.losses import as_maps, gaze_loss
+from saliency_ros.training.optimiser import Optimiser
+from saliency_ros.training.recipe import TeacherSettings
+
+FEATURES = 96
+"""Principal components of the last layer's tokens that the student learns to give."""
+
+_CHUNK = 4
+
+
+class Teacher(nn.Module):
+    """Takes BGR from 0 to 255, of `size`, and gives logits."""
+
+    def __init__(self, settings: TeacherSettings) -> None:
+        super().__init__()
+        self.size = (settings.width * 3 // 4, settings.width)
+        self.backbone: Any = pretrained(settings.backbone, img_size=self.size)
+        self.normalise = normaliser(self.backbone)
+        self.decoder = nn.Sequential(
+            nn.Dropout2d(0.15),
+            pointwise(2 * self.backbone.embed_dim, 96),
+            separable(96, 48, 5),
+            nn.Upsample(scale_factor=2, mode="bilinear"),
+            separable(48, 16, 5),
+            head(16),
+        )
+
+    @torch.no_grad()
+    def tokens(self, images: Tensor) -> Tensor:
+        """The layer three quarters of the way up, then the last, as images."""
+        depth = len(self.backbone.blocks)
+        layers = self.backbone.forward_intermediates(
+            self.normalise(F.interpolate(images.float(), self.size, mode="bilinear")),
+            indices=[depth * 3 // 4 - 1, depth - 1],
+            norm=True,
+            intermediates_only=True,
+        )
+        return torch.cat(layers, dim=1)
+
+    def forward(self, images: Tensor) -> Tensor:
+        """The logits."""
+        logits: Tensor = self.decoder(self.tokens(images))
+        return logits
+
+
+def teach(teacher: Teacher, settings: TeacherSettings, data: GazeTensors, run: Run) -> Lessons:
+    """Fits the teacher's decoder, and returns what the teacher makes of each image."""
+    teacher.to(data.images.device).eval()
+
+    def look() -> Tensor:
+        chunks = tqdm(data.images.split(_CHUNK), desc="teacher's features", mininterval=1)
+        return torch.cat([teacher.tokens(images).half() for images in chunks])
+
+    tokens = run.remember("tokens", look).to(data.images.device)
+    decoder = teacher.decoder.train()
+    optimiser = Optimiser(decoder, settings.learning_rate, 0, settings.steps)
+    size = (2 * tokens.shape[2], 2 * tokens.shape[3])
+
+    def step(index: int) -> Tensor:
+        chosen = torch.randint(len(tokens), (settings.batch,), device=tokens.device)
+        seen, gaze = tokens[chosen].float(), F.interpolate(data.gaze[chosen], size, mode="area")
+        if index % 2:
+            seen, gaze = seen.flip(3), gaze.flip(3)
+        return optimiser.descend(gaze_loss(as_maps(decoder(seen), size), gaze), index)
+
+    run.fit("teacher", settings.steps, {"decoder": decoder, "optimiser": optimiser.adam}, step)
+    decoder.eval()
+    with torch.no_grad():
+        maps = torch.cat([decoder(chunk.float()).sigmoid() for chunk in tokens.split(_CHUNK)])
+        return Lessons(maps, _principal_components(tokens[:, tokens.shape[1] // 2 :]))
+
+
+def _principal_components(tokens: Tensor) -> Tensor:
+    samples = tokens[:, :, ::3, ::3].movedim(1, -1).flatten(0, 2).float()
+    axes = torch.linalg.eigh(samples.T.cov()).eigenvectors[:, -FEATURES:].T
+    weight, bias = axes[..., None, None], -axes @ samples.mean(0)
+    return torch.cat([F.conv2d(chunk.float(), weight, bias) for chunk in tokens.split(_CHUNK)])

@@ -1,0 +1,20 @@
+"""Runs recorded kernel calls on Numba's CUDA simulator, and compares them with the CPU's results."""
+
+import pickle
+import sys
+from importlib import import_module
+
+import numpy as np
+
+from saliency_ros.compute.cuda_compiler import cuda, for_cuda
+
+for module, name, before, after in pickle.load(sys.stdin.buffer):
+    kernel = getattr(import_module(module), name)
+    # Few threads, as each is a Python thread; enough to share both the rows and the columns.
+    grid, block = ((1, 2), (4, 1)) if kernel.reduces else ((2, 1), (2, 3))
+    cuda.jit(for_cuda(kernel))[grid, block](*before)
+    for found, expected in zip(before, after, strict=True):
+        if isinstance(found, np.ndarray):
+            close = np.isclose(found, expected, rtol=2e-3, atol=1e-4 * np.abs(expected).max())
+            assert close.mean() > 0.99, f"{module}.{name}"
+    print(module, name)
