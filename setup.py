@@ -61,6 +61,7 @@ setup(
         "console_scripts": [
             f"saliency = {NAME}.cli.main:main",
             f"saliency_node = {NAME}.nodes.saliency:main",
+            f"saliency360_node = {NAME}.nodes.saliency360:main",
             f"source_node = {NAME}.nodes.source:main",
         ]
     },

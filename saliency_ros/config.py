@@ -111,6 +111,63 @@ class NetworkSettings(Settings):
     )
 
 
+class MountSettings(Settings):
+    """How a 360° camera is turned from level: right, then up, then clockwise."""
+
+    yaw: float = Field(0.0, ge=-360, le=360, description="Degrees that it faces to the right.")
+    pitch: float = Field(0.0, ge=-360, le=360, description="Degrees that it faces up.")
+    roll: float = Field(0.0, ge=-360, le=360, description="Degrees clockwise; 180 is upside down.")
+
+
+class PanoramaSettings(Settings):
+    """360° cameras."""
+
+    preset: Literal["realtime", "quality", "paper2017", "paper2018"] = Field(
+        "realtime", description="How SalGAN360 views the sphere."
+    )
+    step: int = Field(
+        0, ge=0, le=90, description="Degrees between cubes, from 5; 0 for the preset's own views."
+    )
+    equator_prior: bool = Field(True, description="Favour the horizon in the static pathway.")
+    mask: FilePath = Field(
+        "", description="An image laid out like the input: black on the robot, white elsewhere."
+    )
+    min_elevation: float = Field(
+        -90.0, ge=-90, le=60, description="Ignore everything below so many degrees."
+    )
+    mount: MountSettings = MountSettings()
+
+    @field_validator("step")
+    @classmethod
+    def _bounded_work(cls, step: int) -> int:
+        if 0 < step < 5:
+            raise ValueError("should be 0, or from 5 to 90")
+        return step
+
+
+class LensSettings(Settings):
+    """One lens of a dual-fisheye image."""
+
+    x: float = Field(0.25, ge=0, le=1, description="Its centre, as a share of the image's width.")
+    y: float = Field(0.5, ge=0, le=1, description="Its centre, as a share of the image's height.")
+    radius: float = Field(
+        0.25, ge=0.05, le=1, description="Its circle's radius, as a share of the image's width."
+    )
+    field_of_view: float = Field(195.0, ge=180, le=270, description="Degrees across the circle.")
+    rotation: float = Field(
+        0.0, ge=-360, le=360, description="Degrees by which its picture is turned clockwise."
+    )
+    yaw: float = Field(0.0, ge=-20, le=20, description="Degrees that its axis is off to the right.")
+    pitch: float = Field(0.0, ge=-20, le=20, description="Degrees that its axis is off upwards.")
+
+
+class FisheyeSettings(Settings):
+    """A dual-fisheye camera."""
+
+    front: LensSettings = LensSettings()
+    back: LensSettings = LensSettings(x=0.75)
+
+
 class Config(Settings):
     """Everything that decides what the pipeline computes. Instances do not change."""
 
@@ -118,6 +175,9 @@ class Config(Settings):
         "learned",
         description="`learned`: a network and a fitted fusion. `thesis`: Gabor filters and the "
         "published fusion.",
+    )
+    projection: Literal["pinhole", "equirectangular", "dual_fisheye"] = Field(
+        "pinhole", description="The kind of camera."
     )
     device: str = Field("auto", description="`auto`, `cpu` or `cuda:N`.")
     threads: int = Field(0, ge=0, le=256, description="CPU threads; 0 for one a core.")
@@ -144,6 +204,8 @@ class Config(Settings):
     motion: MotionSettings = MotionSettings()
     faces: FaceSettings = FaceSettings()
     network: NetworkSettings = NetworkSettings()
+    panorama: PanoramaSettings = PanoramaSettings()
+    fisheye: FisheyeSettings = FisheyeSettings()
 
     @classmethod
     def load(

@@ -2,22 +2,21 @@
 
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_ros.attention.regions import describe_faces, describe_regions
 from saliency_ros.clock import FrameClock
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.select import on_device
 from saliency_ros.config import Config
 from saliency_ros.errors import InputError
+from saliency_ros.flat_paths import FlatPaths
 from saliency_ros.fusion.rules import MAP_FLOOR
-from saliency_ros.geometry.pinhole import Calibration, Pinhole
-from saliency_ros.geometry.resize import fit_long_side, fitted_shape
+from saliency_ros.geometry.pinhole import Calibration
 from saliency_ros.pathways.faces.choice import FaceModel
 from saliency_ros.pathways.static_choice import StaticModel
 from saliency_ros.result import PathwayMaps, Result
+from saliency_ros.sphere_paths import SpherePaths
 from saliency_ros.three_paths import ThreePaths
 
 
@@ -46,32 +45,28 @@ class Pipeline:
             image: uint8, H×W×3 BGR or H×W grey, of any size.
             stamp_ns: When it was taken. Without stamps, frames are 1/30 s apart.
         """
-        frame = _as_bgr(fit_long_side(_checked(image), self.config.working_size))
+        _check(image)
         stamp_ns, interval = self._clock.advance(stamp_ns)
         if image.shape[:2] != self._input_shape:
-            self._lay_out(self.paths.device, image.shape)
-            interval = None
-        paths = self.paths
+            interval, self._input_shape = None, image.shape[:2]
         try:
-            found = paths(frame, interval)
+            if not self.paths.serves(image.shape):
+                self._lay_out(self.paths.device, image.shape)
+            faces, regions = self.paths(image, interval, self.calibration)
         except BaseException:
             self.reset()  # The history may be half updated.
             raise
 
-        camera = self._camera(image.shape)
-        faces = describe_faces(found, frame.shape, image.shape, camera)
-        regions = describe_regions(
-            paths.coarse.host, faces, image.shape, camera, self.config.regions
-        )
+        paths = self.paths
+        height, width = paths.shape
         return Result(
             stamp_ns=stamp_ns,
-            saliency=np.minimum(
-                paths.saliency.host[0, : frame.shape[0], : frame.shape[1]], np.float32(1)
-            ),
+            saliency=np.minimum(paths.saliency.host[0, :height, :width], np.float32(1)),
             maps=PathwayMaps(paths.maps.host.copy(), paths.shape, MAP_FLOOR),
             faces=faces,
             regions=regions,
             gaze=regions[0] if regions else None,
+            panorama=paths.panorama,
         )
 
     def reset(self) -> None:
@@ -88,27 +83,23 @@ class Pipeline:
             "face_detector_fallback": self.face_model and self.face_model.fallback,
         }
 
-    def _camera(self, shape: tuple[int, ...]) -> Pinhole:
-        field_of_view = self.config.camera.field_of_view
-        calibration = self.calibration or Calibration.from_field_of_view(shape, field_of_view)
-        return Pinhole(shape, calibration)
-
     def _lay_out(self, device: Device, shape: tuple[int, ...]) -> None:
-        working = fitted_shape(shape, self.config.working_size)
-        if not self._input_shape or (device, working) != (self.paths.device, self.paths.shape):
-            self.paths = ThreePaths(device, self.config, working, self._static, self.face_model)
-        self._input_shape = shape[:2]
+        kind = FlatPaths if self.config.projection == "pinhole" else SpherePaths
+        with device.active():
+            self.paths: ThreePaths = kind(device, self.config, shape, self._static, self.face_model)
 
     def _warm_up(self, device: Device) -> None:
-        image = np.zeros((480, 640, 3), np.uint8)
+        shape = (480, 640) if self.config.projection == "pinhole" else (960, 1920)
+        image = np.zeros((*shape, 3), np.uint8)
         image[200:280, 280:360] = 255
-        self._lay_out(device, image.shape)
+        self._lay_out(device, shape)
+        self.reset()
         if not np.isfinite(self.process(image).saliency).all():
             raise ArithmeticError("the warm-up frame gave a map that is not finite")
         self.reset()
 
 
-def _checked(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def _check(image: NDArray[np.uint8]) -> None:
     if not isinstance(image, np.ndarray):
         raise InputError(f"an image is a NumPy array, not {type(image).__name__}")
     shaped = image.ndim >= 2 and image.shape[2:] in ((), (1,), (3,), (4,)) and image.size
@@ -116,11 +107,3 @@ def _checked(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
         raise InputError(
             f"an image is uint8, H×W×3 (BGR) or H×W, not {image.dtype} of shape {image.shape}"
         )
-    return image
-
-
-def _as_bgr(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    if image.shape[2:] == (3,):
-        return image
-    code = cv2.COLOR_BGRA2BGR if image.shape[2:] == (4,) else cv2.COLOR_GRAY2BGR
-    return np.asarray(cv2.cvtColor(image, code))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saliency_ros.config import PATHWAYS, Pathway
+from saliency_ros.geometry.panoramic import PanoramicCamera
 
 Box = tuple[int, int, int, int]
 """x, y, width and height in input pixels."""
@@ -82,6 +83,8 @@ class Result:
         maps: "static", "dynamic" and "face", likewise. A pathway that is off gives zeros.
         regions: Most salient first.
         gaze: The region to look at, or None in an empty scene.
+        panorama: A 360° camera's geometry. Its maps are equirectangular and level, whatever the
+            input's layout; boxes and points are in input pixels all the same.
     """
 
     stamp_ns: int
@@ -90,3 +93,4 @@ class Result:
     faces: tuple[Face, ...]
     regions: tuple[Region, ...]
     gaze: Region | None
+    panorama: PanoramicCamera | None = None

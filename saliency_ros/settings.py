@@ -48,7 +48,7 @@ class Settings(BaseModel):
         defaults: Mapping[str, Any] | None = None,
     ) -> _Self:
         """The class's defaults, then `defaults`, then the file at `path`, then `overrides`."""
-        values = dict(defaults or {})
+        values = cls().values() | dict(defaults or {})
         if path is not None:
             values.update(read_file(Path(path).expanduser(), cls.fields()))
         values.update(_dotted(overrides or {}))

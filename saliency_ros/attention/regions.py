@@ -1,10 +1,14 @@
 """Turns peaks and face boxes into the things that a frame reports."""
 
+from collections.abc import Iterable, Iterator
+from itertools import count
+from typing import Any, NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 from saliency_ros.attention.peaks import find_peaks
-from saliency_ros.config import PATHWAYS, Pathway, RegionSettings
+from saliency_ros.config import Pathway, RegionSettings
 from saliency_ros.geometry.camera import CameraModel
 from saliency_ros.pathways.faces.boxes import HITS_PER_PROBABILITY, Detections
 from saliency_ros.result import Box, Face, Region
@@ -30,38 +34,50 @@ def describe_faces(
     )
 
 
-def describe_regions(
+class Peak(NamedTuple):
+    """A candidate region: what each pathway gives it, and the index of the face that it is on."""
+
+    box: Box
+    point: tuple[float, float]
+    direction: tuple[float, float, float]
+    score: float
+    cues: list[float]
+    face: int | None
+
+
+def flat_peaks(
     coarse: NDArray[np.float32],
     faces: tuple[Face, ...],
     shape: tuple[int, ...],
     camera: CameraModel,
     settings: RegionSettings,
-) -> tuple[Region, ...]:
-    """The ranked peaks of `coarse`: the three cues and their sum, smoothed, on any grid.
-
-    A peak on a face is that face: it has the face's id, box and direction.
-    """
+) -> Iterator[Peak]:
+    """The peaks of `coarse`, the three cues and their sum on any grid, highest first."""
     peaks = find_peaks(coarse[3], settings.max_count + len(faces), settings.min_contrast)
-    if not len(peaks):
-        return ()
+    cues = coarse[:3, peaks[:, 1].astype(int), peaks[:, 0].astype(int)].T.tolist()
     peaks[:, [0, 3, 5]] *= shape[1] / coarse.shape[2]
     peaks[:, [1, 4, 6]] *= shape[0] / coarse.shape[1]
     rays = camera.rays(peaks[:, :2]).tolist()
+    for index, (x, y, score, left, top, right, bottom) in enumerate(peaks.tolist()):
+        face = next((i for i, face in enumerate(faces) if _contains(face.box, x, y)), None)
+        box = _box(left, top, right, bottom, shape)
+        yield Peak(box, (x, y), (*rays[index],), score, cues[index], face)
+
+
+def rank_regions(
+    peaks: Iterable[Peak], faces: tuple[Face, ...], settings: RegionSettings
+) -> tuple[Region, ...]:
+    """The best peaks as regions. One on a face is that face, with its id, box and direction."""
     regions: dict[int, Region] = {}
-    next_id = len(faces) + 1
-    for (x, y, score, left, top, right, bottom), ray in zip(peaks.tolist(), rays, strict=True):
-        cell = int(y * coarse.shape[1] / shape[0]), int(x * coarse.shape[2] / shape[1])
-        cues = coarse[:3, cell[0], cell[1]].tolist()
-        face = next((face for face in faces if _contains(face.box, x, y)), None)
-        if face is None:
-            cue: Pathway = PATHWAYS[0] if cues[0] >= cues[1] else PATHWAYS[1]
-            box = _box(left, top, right, bottom, shape)
-            regions[next_id] = Region(
-                id=next_id, box=box, point=(x, y), score=score, direction=(*ray,), cue=cue
-            )
-            next_id += 1
-        elif face.id not in regions:
-            regions[face.id] = Region(**vars(face) | {"score": score}, cue="face")
+    ids = count(len(faces) + 1)
+    for box, point, direction, score, cues, on_face in peaks:
+        if on_face is None:
+            cue: Pathway = "static" if cues[0] >= cues[1] else "dynamic"
+            place: dict[str, Any] = {"box": box, "point": point, "direction": direction}
+            region = Region(id=next(ids), score=score, cue=cue, **place)
+        else:
+            region = Region(**vars(faces[on_face]) | {"score": score}, cue="face")
+        regions.setdefault(region.id, region)
         if len(regions) == settings.max_count:
             break
     return tuple(regions.values())

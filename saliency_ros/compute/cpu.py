@@ -63,6 +63,7 @@ class Cpu(Device):
 
     name = "cpu"
     xp = np
+    batch_size = 1
 
     def __init__(self, threads: int = 0) -> None:
         if threads:

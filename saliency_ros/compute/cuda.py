@@ -82,6 +82,7 @@ class Cuda(Device):
     """One CUDA GPU."""
 
     xp = cupy
+    batch_size = 54
 
     def __init__(self, index: int) -> None:
         self.name = f"cuda:{index}"

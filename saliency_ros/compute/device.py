@@ -52,6 +52,8 @@ class Device(ABC):
     name: str
     xp: Any
     """NumPy or CuPy."""
+    batch_size: int
+    """How many images a network should be given at once."""
 
     def zeros(self, shape: Shape, dtype: DTypeLike = np.float32) -> Array:
         """A new array on this device."""

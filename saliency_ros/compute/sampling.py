@@ -84,8 +84,9 @@ def blur(out: Array, planes: Array, taps: Array) -> None:
 
 @kernel
 def to_planes(out: Array, bgr: Array) -> None:
-    """Copies a uint8 image, with each row flattened, to the top left of three float planes."""
-    for y in rows(bgr.shape[0]):
+    """Copies uint8 images, stacked and with each row flattened, to the top left of N×3×H×W."""
+    for row in rows(bgr.shape[0]):
+        image, y = row // out.shape[2], row % out.shape[2]
         for channel in range(3):
             for x in columns(bgr.shape[1] // 3):
-                out[channel, y, x] = bgr[y, 3 * x + channel]
+                out[image, channel, y, x] = bgr[row, 3 * x + channel]

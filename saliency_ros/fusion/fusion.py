@@ -70,7 +70,7 @@ class Fusion:
         if self._prior is not None:
             maps = self._terms
             maps[...] = self._maps
-            run(_bias, maps[:FACE], self._prior)
+            run(weigh_planes, maps[:FACE], self._prior)
         measure(self._device, self._statistics, maps)
         flat = maps.reshape(3, -1)
         run(rule, self._weights, self._statistics, flat, self._confidence, self._memory)
@@ -83,7 +83,7 @@ class Fusion:
         run(learned.weigh, self._weights, self._terms.reshape(3, -1), self._fit)
         run(_combine, self.planes, self._terms, self._weights[0])
         if self._prior is not None:
-            run(_bias, self.planes, self._prior)
+            run(weigh_planes, self.planes, self._prior)
 
 
 def _choose_rule(config: Config) -> tuple[Kernel | None, float]:
@@ -99,7 +99,8 @@ def _choose_rule(config: Config) -> tuple[Kernel | None, float]:
 
 
 @kernel
-def _bias(planes: Array, prior: Array) -> None:
+def weigh_planes(planes: Array, prior: Array) -> None:
+    """Multiplies each of N×H×W planes by `prior`."""
     count, height, width = planes.shape
     for row in rows(count * height):
         plane, y = row // height, row % height

@@ -16,3 +16,9 @@ def stretched_prior(shape: tuple[int, ...], sigma: float = 0.25) -> NDArray[np.f
     """A centred Gaussian whose sigma is a share of each side, which fits gaze better than Mᶜ."""
     y, x = (np.exp(-0.5 * (((np.arange(side) + 0.5) / side - 0.5) / sigma) ** 2) for side in shape)
     return np.outer(y, x)
+
+
+def equator_prior(height: int) -> NDArray[np.float64]:
+    """For each row of a panorama: 1 at the horizon, and never nothing at the floor or ceiling."""
+    degrees = 180 * ((np.arange(height) + 0.5) / height - 0.5)
+    return np.asarray(0.3 + 0.7 * np.exp(-0.5 * (degrees / 20) ** 2))

@@ -31,3 +31,11 @@ def resized(image: NDArray[np.uint8], shape: tuple[int, int]) -> NDArray[np.uint
 def fit_long_side(image: NDArray[np.uint8], long_side: int) -> NDArray[np.uint8]:
     """`image` scaled so that its long side has `long_side` pixels."""
     return resized(image, fitted_shape(image.shape, long_side))
+
+
+def as_bgr(image: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """A grey, BGR or BGRA image as BGR."""
+    if image.shape[2:] == (3,):
+        return image
+    code = cv2.COLOR_BGRA2BGR if image.shape[2:] == (4,) else cv2.COLOR_GRAY2BGR
+    return np.asarray(cv2.cvtColor(image, code))

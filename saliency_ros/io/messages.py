@@ -50,6 +50,11 @@ class Outputs:
         point = self._point(self.result.gaze)
         return self.make("geometry_msgs/PointStamped", header=self.header, point=point)
 
+    def gaze_view(self) -> Any:
+        """An undistorted `Image` of a panorama's gaze target, or None."""
+        panorama, gaze = self.result.panorama, self.result.gaze
+        return self.image(panorama.view(self.frame, gaze.direction)) if panorama and gaze else None
+
     def poses(self, things: Sequence[Face | Region]) -> Any:
         """A `PoseArray`."""
         return self.make(_POSES, header=self.header, poses=[self._pose(each) for each in things])
@@ -115,5 +120,6 @@ TOPICS: dict[str, tuple[str, Callable[[Outputs], Any]]] = {
     "saliency/face_poses": (_POSES, lambda out: out.poses(out.result.faces)),
     "saliency/map": (_IMAGE, lambda out: out.image(as_grey_levels(out.result.saliency))),
     **{f"saliency/{name}": (_IMAGE, _pathway(name)) for name in PATHWAYS},
+    "saliency/gaze_view": (_IMAGE, Outputs.gaze_view),
     "saliency/overlay": (_IMAGE, lambda out: out.image(draw_overlay(out.frame, out.result))),
 }

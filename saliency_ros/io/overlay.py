@@ -26,10 +26,11 @@ def as_grey_levels(saliency: NDArray[np.float32]) -> Picture:
 
 def draw_overlay(frame: Picture, result: Result) -> Picture:
     """A BGR copy of `frame` with the heat map, the faces, the ranked regions and the target."""
-    levels = cv2.resize(as_grey_levels(result.saliency), frame.shape[1::-1])
+    heat = result.panorama.lay_over_input(result.saliency) if result.panorama else result.saliency
+    levels = cv2.resize(as_grey_levels(heat), frame.shape[1::-1])
     kept = cv2.multiply(_in_colour(frame), cv2.applyColorMap(levels, _KEPT), scale=1 / 255)
     picture = np.asarray(cv2.add(kept, cv2.applyColorMap(levels, _TINT)))
-    scale = max(max(picture.shape) / 640, 0.7)
+    scale = max(max(picture.shape) / (1280 if result.panorama else 640), 0.7)
     for face in result.faces:
         _outline(picture, face.box, _CUE_COLOURS["face"], scale)
     for rank, region in enumerate(result.regions, start=1):
@@ -61,7 +62,9 @@ def _in_colour(image: Picture) -> Picture:
 
 
 def _outline(picture: Picture, box: Box, colour: tuple[int, ...], scale: float) -> None:
-    cv2.rectangle(picture, box, colour, max(round(scale), 1))
+    x, *rest = box
+    for left in (x, x - picture.shape[1]):  # The second is the part past a panorama's seam.
+        cv2.rectangle(picture, (left, *rest), colour, max(round(scale), 1))
 
 
 def _label(

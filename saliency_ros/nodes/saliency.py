@@ -28,8 +28,13 @@ _SECONDS_BETWEEN_WARNINGS = 5.0
 class SaliencyNode(ManagedNode[SaliencySettings]):
     """The executor only receives; a worker decodes, processes and publishes the newest frame."""
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__("saliency", SaliencySettings, **options)
+    def __init__(
+        self,
+        name: str = "saliency",
+        settings: type[SaliencySettings] = SaliencySettings,
+        **options: Any,
+    ) -> None:
+        super().__init__(name, settings, **options)
         self._pipeline: Pipeline | None = None
         self._calibration: Calibration | None = None
         self._skipped = 0

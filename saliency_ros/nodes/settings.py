@@ -25,13 +25,21 @@ class SaliencySettings(Config, NodeSettings):
     frame_id: str = Field("", description="The outputs' optical frame; empty for the image's.")
 
 
+class Saliency360Settings(SaliencySettings):
+    """`saliency360_node`'s."""
+
+    projection: Literal["pinhole", "equirectangular", "dual_fisheye"] = Field(
+        "equirectangular", description="The kind of camera."
+    )
+
+
 class SourceSettings(NodeSettings):
     """`source_node`'s."""
 
     source: str = Field(
         "demo",
         coerce_numbers_to_str=True,
-        description="A video, an image, a folder, a webcam's index, or `demo`.",
+        description="A video, an image, a folder, a webcam's index, `demo` or `demo360`.",
     )
     rate: float = Field(0.0, ge=0, le=1000, description="Frames a second; 0 for the source's own.")
     loop: bool = Field(True, description="Start again at the end; false exits there.")

@@ -10,12 +10,14 @@ A ninth parameter takes up a change of exposure.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import (
     Array,
+    Kernel,
     Scalar,
     columns,
     f32,
@@ -27,6 +29,7 @@ from saliency_ros.compute.kernel import (
     thread,
 )
 from saliency_ros.compute.sampling import bilinear
+from saliency_ros.pathways.motion_filters import CELL
 from saliency_ros.pathways.pyramid import Pyramid
 
 PARAMETERS = 9
@@ -55,7 +58,7 @@ _BACKGROUND_SPREAD = 0.07
 
 
 @inline
-def displacement(motion: Array, x: Scalar, y: Scalar) -> tuple[Scalar, Scalar]:
+def _displacement(motion: Array, x: Scalar, y: Scalar) -> tuple[Scalar, Scalar]:
     """(u, v) at (x, y), all in the model's units."""
     bend = motion[6] * x + motion[7] * y
     return (
@@ -64,21 +67,31 @@ def displacement(motion: Array, x: Scalar, y: Scalar) -> tuple[Scalar, Scalar]:
     )
 
 
-def cell_frame(shape: tuple[int, int], stride: int) -> tuple[Scalar, Scalar, Scalar]:
-    """The image's centre (x, y) and the model's unit of length, in cells of `stride` pixels."""
-    height, width = shape
-    return (
-        f32(width / stride / 2 - 0.5),
-        f32(height / stride / 2 - 0.5),
-        f32(max(shape) / stride / 2),
-    )
+class MotionModel(NamedTuple):
+    """How a camera's motion moves the image: two kernels, and their unit of length in pixels."""
+
+    linearise: Kernel
+    displace: Kernel
+    unit: float
+
+
+def quadratic_model(shape: tuple[int, int]) -> MotionModel:
+    """The model for an ordinary image of `shape`."""
+    return MotionModel(_linearise, _displace, max(shape) / 2)
 
 
 class CameraMotion:
-    """Fits `motion` by reweighted least squares, coarse to fine."""
+    """Fits the model by reweighted least squares, coarse to fine.
 
-    def __init__(self, device: Device, motion: Array, pyramid: Pyramid) -> None:
-        self._device, self._motion, self._pyramid = device, motion, pyramid
+    Attributes:
+        motion: The parameters.
+        field: 2×H×W on the flow's grid: how many cells away each lay in the previous frame.
+    """
+
+    def __init__(self, device: Device, pyramid: Pyramid, model: MotionModel) -> None:
+        self._device, self._pyramid, self._model = device, pyramid, model
+        self.motion = device.zeros((PARAMETERS,))
+        self.field = device.zeros((2, *pyramid.current[CELL].shape[1:]))
         self._equations = {
             (stride, step): device.zeros(
                 (_TERMS, *(math.ceil(size / step) for size in pyramid.current[stride].shape[1:]))
@@ -89,16 +102,29 @@ class CameraMotion:
 
     def __call__(self) -> None:
         """Runs on the pyramid as it is now."""
-        run, motion, pyramid = self._device.run, self._motion, self._pyramid
+        run, motion, pyramid, model = self._device.run, self.motion, self._pyramid, self._model
         motion.fill(0)
         for stride, step, tukey, stiffness in _SCHEDULE:
             equations = self._equations[stride, step]
             images = pyramid.current[stride], pyramid.previous[stride]
-            frame = cell_frame(pyramid.shape, stride)
-            run(_linearise, equations, *images, motion, step, f32(tukey), *frame)
+            run(model.linearise, equations, *images, motion, step, f32(tukey), *self._frame(stride))
             run(_normal_equations, self._normal, equations.reshape(_TERMS, -1))
             run(_solve, motion, self._normal, f32(stiffness))
-        run(_require_background, motion[None], pyramid.current[8], *cell_frame(pyramid.shape, 8))
+        run(_require_background, motion[None], pyramid.current[8], *self._frame(8))
+        run(model.displace, self.field, motion, *self._frame(CELL))
+
+    def _frame(self, stride: int) -> tuple[Scalar, Scalar, Scalar]:
+        """The image's centre (x, y) and the model's unit of length, in cells of `stride` pixels."""
+        height, width = (side / stride for side in self._pyramid.shape)
+        return f32(width / 2 - 0.5), f32(height / 2 - 0.5), f32(self._model.unit / stride)
+
+
+@kernel
+def _displace(out: Array, motion: Array, centre_x: Scalar, centre_y: Scalar, unit: Scalar) -> None:
+    for y in rows(out.shape[1]):
+        for x in columns(out.shape[2]):
+            u, v = _displacement(motion, (f32(x) - centre_x) / unit, (f32(y) - centre_y) / unit)
+            out[0, y, x], out[1, y, x] = u * unit, v * unit
 
 
 @inline
@@ -109,6 +135,29 @@ def gradient(image: Array, x: int, y: int) -> tuple[Scalar, Scalar]:
         f32(0.5) * (image[0, y, min(x + 1, width - 1)] - image[0, y, max(x - 1, 0)]),
         f32(0.5) * (image[0, min(y + 1, height - 1), x] - image[0, max(y - 1, 0), x]),
     )
+
+
+@inline
+def compare(
+    current: Array,
+    previous: Array,
+    x: int,
+    y: int,
+    shift_x: Scalar,
+    shift_y: Scalar,
+    exposure: Scalar,
+    tukey: Scalar,
+) -> tuple[Scalar, Scalar, Scalar, Scalar]:
+    """A cell's gradient, what a shift leaves of its change, and the root of its weight."""
+    _, height, width = current.shape
+    from_x, from_y = f32(x) + shift_x, f32(y) + shift_y
+    residual = current[0, y, x] - bilinear(previous, 0, from_x, from_y) - exposure
+    gx, gy = gradient(current, x, y)
+    # Tukey's weight, over the contrast: area decides, not a bright object.
+    weight = max(f32(1) - (residual / tukey) * (residual / tukey), f32(0))
+    weight /= math.sqrt(gx * gx + gy * gy + f32(_FLAT * _FLAT))
+    seen = 0 <= from_x <= f32(width - 1) and 0 <= from_y <= f32(height - 1)
+    return gx, gy, residual, weight if seen else f32(0)
 
 
 @kernel
@@ -124,21 +173,14 @@ def _linearise(
     unit: Scalar,
 ) -> None:
     """One weighted equation in the parameters' increments for each sample."""
-    _, height, width = current.shape
     for row in rows(out.shape[1]):
         for column in columns(out.shape[2]):
             cell_x, cell_y = column * step, row * step
             x, y = (f32(cell_x) - centre_x) / unit, (f32(cell_y) - centre_y) / unit
-            u, v = displacement(motion, x, y)
-            from_x, from_y = f32(cell_x) + u * unit, f32(cell_y) + v * unit
-            seen = bilinear(previous, 0, from_x, from_y) + motion[EXPOSURE]
-            residual = current[0, cell_y, cell_x] - seen
-            gx, gy = gradient(current, cell_x, cell_y)
-            # The root of Tukey's weight, over the contrast: area decides, not a bright object.
-            weight = max(f32(1) - (residual / tukey) * (residual / tukey), f32(0))
-            weight /= math.sqrt(gx * gx + gy * gy + f32(_FLAT * _FLAT))
-            if not (0 <= from_x <= f32(width - 1) and 0 <= from_y <= f32(height - 1)):
-                weight = f32(0)
+            u, v = _displacement(motion, x, y)
+            gx, gy, residual, weight = compare(
+                current, previous, cell_x, cell_y, u * unit, v * unit, motion[EXPOSURE], tukey
+            )
             gx, gy = gx * weight * unit, gy * weight * unit
             radial = gx * x + gy * y
             out[0, row, column], out[1, row, column] = gx, gy

@@ -17,7 +17,7 @@ from saliency_ros.compute.kernel import (
     thread,
 )
 from saliency_ros.config import MAX_MEDIAN_FRAMES, Config
-from saliency_ros.pathways.camera_motion import PARAMETERS, CameraMotion
+from saliency_ros.pathways.camera_motion import CameraMotion, MotionModel
 from saliency_ros.pathways.flow import PhaseFlow
 from saliency_ros.pathways.gabor import cells
 from saliency_ros.pathways.motion_filters import CELL, MotionFilters
@@ -37,7 +37,9 @@ class DynamicPathway:
     Under the learned model a frame is 1/30 s of stamp time, whatever the camera's rate.
     """
 
-    def __init__(self, device: Device, config: Config, out: Array, frame: Array) -> None:
+    def __init__(
+        self, device: Device, config: Config, out: Array, frame: Array, model: MotionModel
+    ) -> None:
         self._device, self._out, self._frame = device, out, frame
         self._settings = config.motion
         self._learned = config.model == "learned"
@@ -45,12 +47,11 @@ class DynamicPathway:
         grid = cells(shape, CELL)
         self._photoreceptors = Photoreceptors(device, shape, config.retina.compression)
         self._pyramid = Pyramid(device, shape)
-        self.camera = device.zeros((PARAMETERS,))
-        self._fit_camera = CameraMotion(device, self.camera, self._pyramid)
+        self.camera = CameraMotion(device, self._pyramid, model)
         self._filters = MotionFilters(
             device, shape, config.motion.levels, config.retina.magnocellular
         )
-        self.estimator = PhaseFlow(device, shape, self._filters, self.camera)
+        self.estimator = PhaseFlow(device, shape, self._filters, self.camera.field)
         self._gate = MotionGate(device, self._pyramid, self.camera, self.estimator.flow)
         self._speeds = device.zeros((MAX_MEDIAN_FRAMES, *grid))
         self._median, self._spread = device.zeros((2, 1, *grid))
@@ -83,7 +84,7 @@ class DynamicPathway:
         luminance = self._photoreceptors(self._frame)
         pyramid.push(luminance)
         if not self._settings.fixed_camera:
-            self._fit_camera()
+            self.camera()
         self.estimator(self._filters(luminance))
 
         timing = self._timing.device

@@ -11,7 +11,6 @@ import numpy as np
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows
 from saliency_ros.compute.sampling import bilinear, bracket, clamp
-from saliency_ros.pathways.camera_motion import cell_frame, displacement
 from saliency_ros.pathways.gabor import GaborBand, cells
 from saliency_ros.pathways.motion_filters import CELL, ORIENTATIONS, MotionFilters
 
@@ -33,7 +32,7 @@ class PhaseFlow:
     """Finds how far each cell has moved, beyond what the camera's motion explains.
 
     `flow` is 2×H×W, in cells: the point now at a cell lay in the previous frame at that cell, plus
-    the camera's displacement, plus the flow.
+    the `camera` field, plus the flow.
     """
 
     def __init__(
@@ -59,7 +58,7 @@ class _Level:
         self, device: Device, shape: tuple[int, int], stride: int, band: GaborBand, camera: Array
     ) -> None:
         self._device, self._carriers, self._camera = device, band.carriers, camera
-        self._frame = cell_frame(shape, stride)
+        self._cell_size = f32(stride / CELL)
         grid = cells(shape, stride)
         self._previous = device.zeros(band.shape, np.complex64)
         self._shift = device.zeros((2, *grid))
@@ -70,7 +69,7 @@ class _Level:
 
     def refine(self, coarser: Array, current: Array) -> None:
         run = self._device.run
-        run(_predict, self.flow, self._shift, coarser, self._camera, *self._frame)
+        run(_predict, self.flow, self._shift, coarser, self._camera, self._cell_size)
         run(_compare, self._products, current, self._previous, self._shift)
         run(_phase_equations, self._equations, current, self._products, self._shift, self._carriers)
         run(_solve, self._votes, self._equations, self.flow, self._shift)
@@ -94,24 +93,22 @@ def _angle(z: Scalar) -> Scalar:
 
 
 @kernel
-def _predict(
-    flow: Array,
-    shift: Array,
-    coarser: Array,
-    camera: Array,
-    centre_x: Scalar,
-    centre_y: Scalar,
-    unit: Scalar,
-) -> None:
-    """Starts from twice the coarser flow; `shift` adds the camera's displacement to it."""
+def _predict(flow: Array, shift: Array, coarser: Array, camera: Array, size: Scalar) -> None:
+    """Starts from twice the coarser flow; `shift` adds the camera's displacement to it.
+
+    This level's cells are `size` times as large as those of the `camera` field.
+    """
     for y in rows(flow.shape[1]):
         for x in columns(flow.shape[2]):
             above_x, above_y = f32(0.5) * f32(x) - f32(0.25), f32(0.5) * f32(y) - f32(0.25)
-            vx = f32(2) * bilinear(coarser, 0, above_x, above_y)
-            vy = f32(2) * bilinear(coarser, 1, above_x, above_y)
-            u, v = displacement(camera, (f32(x) - centre_x) / unit, (f32(y) - centre_y) / unit)
-            flow[0, y, x], flow[1, y, x] = vx, vy
-            shift[0, y, x], shift[1, y, x] = vx + u * unit, vy + v * unit
+            fine_x, fine_y = (
+                (f32(x) + f32(0.5)) * size - f32(0.5),
+                (f32(y) + f32(0.5)) * size - f32(0.5),
+            )
+            for axis in range(2):
+                start = f32(2) * bilinear(coarser, axis, above_x, above_y)
+                flow[axis, y, x] = start
+                shift[axis, y, x] = start + bilinear(camera, axis, fine_x, fine_y) / size
 
 
 @inline

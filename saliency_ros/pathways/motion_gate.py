@@ -5,7 +5,6 @@ import math
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import (
     Array,
-    Scalar,
     columns,
     f32,
     kernel,
@@ -14,7 +13,7 @@ from saliency_ros.compute.kernel import (
     rows,
 )
 from saliency_ros.compute.sampling import bilinear
-from saliency_ros.pathways.camera_motion import EXPOSURE, cell_frame, displacement, gradient
+from saliency_ros.pathways.camera_motion import EXPOSURE, CameraMotion, gradient
 from saliency_ros.pathways.motion_filters import CELL
 from saliency_ros.pathways.pyramid import Pyramid
 
@@ -33,10 +32,10 @@ _SCENE_CUT = 100.0
 class MotionGate:
     """Opens where the frame has changed, near cells where the flow clearly explains the change."""
 
-    def __init__(self, device: Device, pyramid: Pyramid, camera: Array, flow: Array) -> None:
+    def __init__(self, device: Device, pyramid: Pyramid, camera: CameraMotion, flow: Array) -> None:
         self._device = device
         images = pyramid.current[CELL], pyramid.previous[CELL]
-        self._inputs = (*images, camera, flow, *cell_frame(pyramid.shape, CELL))
+        self._inputs = (*images, camera.motion, camera.field, flow)
         self._energies, self._local = device.zeros((2, 3, *flow.shape[1:]))
         self._certain, self._gate = device.zeros((2, 1, *flow.shape[1:]))
         self._noise = device.zeros((1,))
@@ -55,21 +54,13 @@ class MotionGate:
 
 @kernel
 def _energies(
-    out: Array,
-    current: Array,
-    previous: Array,
-    camera: Array,
-    flow: Array,
-    centre_x: Scalar,
-    centre_y: Scalar,
-    unit: Scalar,
+    out: Array, current: Array, previous: Array, camera: Array, field: Array, flow: Array
 ) -> None:
     """The frame difference that the camera leaves, what the flow leaves of that, and the texture."""
     _, height, width = out.shape
     for y in rows(height):
         for x in columns(width):
-            u, v = displacement(camera, (f32(x) - centre_x) / unit, (f32(y) - centre_y) / unit)
-            from_x, from_y = f32(x) + u * unit, f32(y) + v * unit
+            from_x, from_y = f32(x) + field[0, y, x], f32(y) + field[1, y, x]
             now = current[0, y, x] - camera[EXPOSURE]
             change = now - bilinear(previous, 0, from_x, from_y)
             left = now - bilinear(previous, 0, from_x + flow[0, y, x], from_y + flow[1, y, x])

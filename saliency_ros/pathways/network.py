@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from saliency_ros.compute.device import Device, Network
 from saliency_ros.compute.kernel import Array, columns, f32, kernel, rows
 from saliency_ros.compute.sampling import clamp, to_planes
@@ -39,39 +37,52 @@ class Shrinker:
         return planes
 
 
+class SceneGate:
+    """A network finds something in any picture, so the picture's contrast decides if that counts.
+
+    It judges 3×H×W pictures of `shape`, whose width stands for `pixels_across` working pixels.
+    """
+
+    def __init__(self, device: Device, shape: tuple[int, int], pixels_across: int) -> None:
+        self._device = device
+        height, width = shape
+        halvings = max(round(math.log2(_CONTRAST_CELL * width / pixels_across)), 0)
+        grid = (max(height >> halvings, 1), max(width >> halvings, 1))
+        self._to_cells = Shrinker(device, (3, height, width), grid)
+        self._contrast = device.zeros((3, *grid))
+        self._statistics = device.zeros((3, STATISTICS))
+        cell = pixels_across / grid[1]
+        self._noise = device.array(noise_levels(1 / cell**2, 0.5 / cell))
+
+    def __call__(self, out: Array, picture: Array) -> None:
+        """Brings the network's map `out` to the pathway's unit, or to 0 if `picture` is noise."""
+        device, cells = self._device, self._to_cells(picture)
+        device.blur(self._contrast, cells, _SURROUND_SIGMA)
+        device.run(_squared_difference, self._contrast.reshape(3, -1), cells.reshape(3, -1))
+        measure(device, self._statistics, self._contrast)
+        device.run(_scale, out, self._statistics, self._noise)
+
+
 class NetworkPathway:
-    """Writes the network's map for `frame` to `out`, or zeros if the frame shows only noise."""
+    """Writes the network's map for `frame` to `out`."""
 
     def __init__(
         self, device: Device, network: Network, size: InputSize, out: Array, frame: Array
     ) -> None:
         self._device, self._network, self._out, self._frame = device, network, out, frame
         height, width = size.for_image(frame.shape)
-        self._planes = device.zeros((3, *frame.shape[:2]))
-        self._to_input = Shrinker(device, self._planes.shape, (height, width))
+        self._planes = device.zeros((1, 3, *frame.shape[:2]))
+        self._to_input = Shrinker(device, self._planes.shape[1:], (height, width))
         self._map = device.zeros((1, height // size.stride, width // size.stride))
-
-        halvings = max(round(math.log2(_CONTRAST_CELL * width / frame.shape[1])), 0)
-        grid = (max(height >> halvings, 1), max(width >> halvings, 1))
-        self._to_cells = Shrinker(device, (3, height, width), grid)
-        self._contrast = device.zeros((3, *grid))
-        self._statistics = device.zeros((3, STATISTICS))
-        cell = frame.shape[1] / grid[1]
-        self._noise = device.array(noise_levels(np.array(1 / cell**2), 0.5 / cell))
+        self._gate = SceneGate(device, (height, width), pixels_across=frame.shape[1])
 
     def __call__(self) -> None:
         """Runs on the frame as it is now."""
-        device = self._device
-        device.run(to_planes, self._planes, self._frame.reshape(len(self._frame), -1))
-        image = self._to_input(self._planes)
+        self._device.run(to_planes, self._planes, self._frame.reshape(len(self._frame), -1))
+        image = self._to_input(self._planes[0])
         self._network(self._map, image[None])
-
-        cells = self._to_cells(image)
-        device.blur(self._contrast, cells, _SURROUND_SIGMA)
-        device.run(_squared_difference, self._contrast.reshape(3, -1), cells.reshape(3, -1))
-        measure(device, self._statistics, self._contrast)
-        device.resize(self._out[None], self._map, cubic=True)
-        device.run(_scale, self._out, self._statistics, self._noise)
+        self._device.resize(self._out[None], self._map, cubic=True)
+        self._gate(self._out, image)
 
 
 @kernel
@@ -83,7 +94,6 @@ def _squared_difference(surround: Array, centre: Array) -> None:
 
 @kernel
 def _scale(out: Array, contrast: Array, noise: Array) -> None:
-    """A network finds something in any picture, so the frame's contrast decides if it counts."""
     evidence = 0.0
     for colour in range(3):
         evidence = max(evidence, above_noise(contrast[colour], noise))

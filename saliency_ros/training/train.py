@@ -13,10 +13,10 @@ from saliency_ros.networks.network_file import InputSize, SaliencyNetwork
 from saliency_ros.networks.weights import load_network
 from saliency_ros.training.adversarial import train_salgan
 from saliency_ros.training.compact import train_student
+from saliency_ros.training.compact_network import CompactNetwork
 from saliency_ros.training.data import GazeTensors, load_gaze
 from saliency_ros.training.export import export, reopen, with_weights
 from saliency_ros.training.loop import Run
-from saliency_ros.training.compact_network import CompactNetwork
 from saliency_ros.training.recipe import Recipe
 from saliency_ros.training.teacher import Teacher, teach
 

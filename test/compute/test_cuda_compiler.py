@@ -16,6 +16,7 @@ import pytest
 from scenes import last_result, pipeline, portrait, with_patch
 
 import saliency_ros
+from saliency_ros import Config
 from saliency_ros.compute import sampling
 from saliency_ros.compute.cpu import Cpu
 from saliency_ros.compute.device import gaussian_taps
@@ -28,7 +29,7 @@ PLANES = np.random.default_rng(0).random((2, 23, 31), np.float32)
 
 def all_kernels():
     found = set()
-    for package in ("compute", "pathways", "fusion", "geometry"):
+    for package in ("compute", "pathways", "fusion", "panorama"):
         path = [f"{saliency_ros.__path__[0]}/{package}"]
         for module in pkgutil.walk_packages(path, f"saliency_ros.{package}."):
             if module.name != "saliency_ros.compute.cuda":
@@ -57,7 +58,7 @@ def calls():
         for settings in variants:
             model = pipeline(working_size=64, faces__detector="viola_jones", **settings)
             last_result(model, frames)
-        face_map = FaceMap(Cpu(), np.zeros((24, 32), np.float32), (48, 64), soft=False)
+        face_map = FaceMap(Cpu(), Config(model="thesis"), np.zeros((24, 32), np.float32), (48, 64))
         face_map.set_faces(np.array([[10.0, 8, 20, 24, 9, 0], [22, 15, 12, 14, 7, 0]]))
         face_map()
         Cpu().run(sampling.resize, np.zeros((2, 9, 40), np.float32), PLANES, True)

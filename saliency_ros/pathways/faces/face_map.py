@@ -4,6 +4,7 @@ import math
 
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import Array, Scalar, columns, f32, kernel, rows
+from saliency_ros.config import Config
 from saliency_ros.pathways.faces.boxes import CONFIDENCE, MAX_FACES, Detections, modulation
 
 
@@ -11,11 +12,14 @@ class FaceMap:
     """Writes Mᶠ to `out` for faces found in a frame of `shape`, at half its resolution.
 
     The thesis' Gaussians are wide, modulated, and cut at the face's ellipse. Under the learned model
-    they are `soft`: narrow, whole and unmodulated, as the network already ranks the faces.
+    they are `soft`: narrow, whole and unmodulated, as the network already ranks the faces. So they
+    are on a sphere, which has no centre to be eccentric from.
     """
 
-    def __init__(self, device: Device, out: Array, shape: tuple[int, int], soft: bool) -> None:
-        self._device, self._out, self._shape, self._soft = device, out, shape, soft
+    def __init__(self, device: Device, config: Config, out: Array, shape: tuple[int, int]) -> None:
+        self._device, self._out, self._shape = device, out, shape
+        self._sphere = config.projection != "pinhole"
+        self._soft = config.model == "learned" or self._sphere
         self._table = device.mirror((1 + MAX_FACES, 5))
         self.mean_confidence = self._table.device[0, 1:2]
         """γ, as an array of one element on the device."""
@@ -40,13 +44,17 @@ class FaceMap:
     def __call__(self) -> None:
         """Draws the staged faces."""
         self._table.upload()
-        self._device.run(_draw, self._out, self._table.device, f32(3.3 if self._soft else 0.5))
+        self._device.run(
+            _draw, self._out, self._table.device, f32(3.3 if self._soft else 0.5), self._sphere
+        )
 
 
 @kernel
-def _draw(out: Array, table: Array, reach: Scalar) -> None:
+def _draw(out: Array, table: Array, reach: Scalar, sphere: bool) -> None:
     """Gaussians, cut at `reach` sigmas."""
+    height, width = f32(out.shape[0]), f32(out.shape[1])
     for y in rows(out.shape[0]):
+        shrink = math.sin(f32(math.pi) * (f32(y) + f32(0.5)) / height) if sphere else f32(1)
         for x in columns(out.shape[1]):
             out[y, x] = 0
         for face in range(1, 1 + int(table[0, 0])):
@@ -54,7 +62,8 @@ def _draw(out: Array, table: Array, reach: Scalar) -> None:
             if abs(down) > reach:
                 continue
             for x in columns(out.shape[1]):
-                across = (f32(x) + f32(0.5) - table[face, 0]) / table[face, 2]
+                apart = abs(f32(x) + f32(0.5) - table[face, 0])
+                across = (min(apart, width - apart) if sphere else apart) * shrink / table[face, 2]
                 squared = across * across + down * down
                 if squared <= reach * reach:
                     out[y, x] += table[face, 4] * math.exp(f32(-0.5) * squared)

@@ -63,7 +63,7 @@ class YuNet:
 
     def on_device(self) -> None:
         """See `Detector`."""
-        self._device.run(to_planes, self._planes[0], self._frame.reshape(len(self._frame), -1))
+        self._device.run(to_planes, self._planes, self._frame.reshape(len(self._frame), -1))
         self._network(self._output.device, self._planes)
         self._output.download()
 

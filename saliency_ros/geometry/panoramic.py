@@ -1,0 +1,71 @@
+"""A 360° camera as it is mounted."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from saliency_ros.config import Config
+from saliency_ros.geometry.camera import Points
+from saliency_ros.geometry.fisheye import DualFisheye
+from saliency_ros.geometry.sphere import (
+    Equirectangular,
+    facing,
+    pixel_centres,
+    rotation,
+    view_rays,
+)
+
+_VIEW_SHAPE = (360, 480)
+_VIEW_HALF_WIDTH = np.tan(np.radians(30))
+_LAYOUT_WIDTH = 640
+
+
+class PanoramicCamera:
+    """Joins three frames of reference, for input images of `shape`.
+
+    The model works in the *level* frame, in which people stand upright. The mounting turns that into
+    the camera's *optical* frame, and `lens` turns that into input pixels.
+    """
+
+    def __init__(self, config: Config, shape: tuple[int, ...]) -> None:
+        self.shape = shape[:2]
+        fisheye = config.projection == "dual_fisheye"
+        self.lens = DualFisheye(shape, config.fisheye) if fisheye else Equirectangular(shape)
+        mount = config.panorama.mount
+        self._mount = rotation(mount.yaw, mount.pitch, mount.roll)
+
+    def optical(self, level: Points) -> Points:
+        """Level rays in the optical frame."""
+        return level @ self._mount
+
+    def pixels(self, level: Points) -> Points:
+        """Where level rays fall in the input."""
+        return self.lens.pixels(self.optical(level))
+
+    def view(self, frame: NDArray[np.uint8], direction: tuple[float, ...]) -> NDArray[np.uint8]:
+        """An upright, undistorted picture, 60° across, along a direction in the optical frame."""
+        half_height = _VIEW_HALF_WIDTH * _VIEW_SHAPE[0] / _VIEW_SHAPE[1]
+        rays = view_rays(_VIEW_SHAPE, _VIEW_HALF_WIDTH, half_height)
+        source = self.pixels(rays @ facing(self._mount @ direction).T) - 0.5
+        source[..., 1] = source[..., 1].clip(0, self.shape[0] - 1)
+        return np.asarray(_remap(frame, source))
+
+    def lay_over_input(self, saliency: NDArray[np.float32]) -> NDArray[np.float32]:
+        """A level equirectangular map in the input's layout, at a small size."""
+        shares, seen = self._layout
+        source = shares * saliency.shape[::-1] - 0.5
+        source[..., 1] = source[..., 1].clip(0, len(saliency) - 1)
+        return np.asarray(_remap(saliency, source) * seen)
+
+    @cached_property
+    def _layout(self) -> tuple[Points, NDArray[np.bool_]]:
+        small = (max(_LAYOUT_WIDTH * self.shape[0] // self.shape[1], 1), _LAYOUT_WIDTH)
+        rays = self.lens.rays(pixel_centres(small) * np.divide(self.shape, small)[::-1])
+        return Equirectangular((1, 1)).pixels(rays @ self._mount.T), rays.any(axis=-1)
+
+
+def _remap(image: NDArray[np.generic], source: Points) -> NDArray[np.generic]:
+    x, y = np.moveaxis(source, -1, 0).astype(np.float32, order="C")
+    return np.asarray(cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP))  # type: ignore[arg-type]

@@ -1,0 +1,67 @@
+"""Directions on the sphere, and the equirectangular image of them."""
+
+import numpy as np
+
+from saliency_ros.geometry.camera import Points
+
+
+def rotation(yaw: float = 0, pitch: float = 0, roll: float = 0) -> Points:
+    """The axes, as columns, of a view turned right, then up, then clockwise, by these degrees."""
+    (cy, cp, cr), (sy, sp, sr) = (f(np.radians([yaw, pitch, roll])) for f in (np.cos, np.sin))
+    about_y = np.array([[cy, 0, sy], [0, 1, 0], [-sy, 0, cy]])
+    about_x = np.array([[1, 0, 0], [0, cp, -sp], [0, sp, cp]])
+    return np.asarray(about_y @ about_x @ [[cr, -sr, 0], [sr, cr, 0], [0, 0, 1]])
+
+
+def facing(direction: Points) -> Points:
+    """The `rotation` of an upright view along `direction`."""
+    x, y, z = direction
+    return rotation(np.degrees(np.arctan2(x, z)), np.degrees(np.arctan2(-y, np.hypot(x, z))))
+
+
+def pixel_centres(shape: tuple[int, ...]) -> Points:
+    """The image coordinates of every pixel, H×W×2."""
+    return np.stack(np.meshgrid(np.arange(shape[1]) + 0.5, np.arange(shape[0]) + 0.5), axis=-1)
+
+
+def view_rays(shape: tuple[int, int], half_width: float, half_height: float) -> Points:
+    """H×W×3 rays, not of unit length, through a plane at z = 1 that has these half sides."""
+    plane = (2 * pixel_centres(shape) / shape[::-1] - 1) * (half_width, half_height)
+    return np.dstack([plane, np.ones(shape)])
+
+
+def latitudes(height: int) -> Points:
+    """Of each row of an equirectangular image, in radians, north first; as a column."""
+    return np.pi * (0.5 - (np.arange(height)[:, None] + 0.5) / height)
+
+
+class Equirectangular:
+    """A `CameraModel` with longitude across and latitude down, and z at the image's centre."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._size = np.array(shape[1::-1], float)
+
+    def rays(self, pixels: Points) -> Points:
+        """See `CameraModel`."""
+        east, south = np.moveaxis((pixels / self._size - 0.5) * (2 * np.pi, np.pi), -1, 0)
+        level = np.cos(south)
+        return np.stack([level * np.sin(east), np.sin(south), level * np.cos(east)], axis=-1)
+
+    def pixels(self, rays: Points) -> Points:
+        """See `CameraModel`."""
+        x, y, z = np.moveaxis(rays, -1, 0)
+        east, south = np.arctan2(x, z), np.arctan2(y, np.sqrt(x * x + z * z))
+        return np.asarray(
+            np.stack([east / (2 * np.pi) + 0.5, south / np.pi + 0.5], -1) * self._size
+        )
+
+    def bounds(self, centre: Points, outline: Points) -> tuple[float, float, float, float]:
+        """The left, top, right and bottom of rays around `centre`; right may pass the seam."""
+        width, height = self._size
+        middle, points = self.pixels(centre)[0], self.pixels(outline)
+        east = (points[:, 0] - middle + width / 2) % width - width / 2
+        top, bottom = points[:, 1].min(), points[:, 1].max()
+        if np.ptp(east) > 0.6 * width:  # It surrounds a pole.
+            return (0, 0, width, bottom) if centre[1] < 0 else (0, top, width, height)
+        left = (middle + east.min()) % width
+        return left, top, left + np.ptp(east), bottom

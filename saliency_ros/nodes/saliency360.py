@@ -1,0 +1,16 @@
+"""`saliency360_node`: `saliency_node` for a 360° camera."""
+
+import sys
+
+from saliency_ros.nodes.lifecycle import run_node
+from saliency_ros.nodes.saliency import SaliencyNode
+from saliency_ros.nodes.settings import Saliency360Settings
+
+
+def main() -> int:
+    """Runs the node."""
+    return run_node(lambda: SaliencyNode("saliency360", Saliency360Settings))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

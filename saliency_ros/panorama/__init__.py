@@ -1,0 +1,1 @@
+"""SalGAN360, motion and faces on the sphere."""

@@ -1,0 +1,140 @@
+"""Faces on the sphere, searched for in sectors that take turns.
+
+A sector is a picture of one or four upright stereographic tiles. That projection keeps a face's
+shape wherever in the tile it falls.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from saliency_ros.compute.device import Device
+from saliency_ros.geometry.camera import Points
+from saliency_ros.geometry.sphere import pixel_centres, rotation
+from saliency_ros.panorama.source import PanoramaSource
+from saliency_ros.pathways.faces.boxes import CONFIDENCE, MAX_FACES
+from saliency_ros.pathways.faces.choice import FaceModel
+
+_PICTURE = (640, 704)
+_SWEEP_SECONDS = 0.3
+_WALKING_PACE = math.radians(25)
+"""How far in a second a face may have moved since its sector was searched."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Tile:
+    axes: Points
+    focus: float
+    corner: tuple[int, int]
+    size: tuple[int, int]
+
+    def rays(self, pixels: Points) -> Points:
+        plane = (pixels - self.corner - np.divide(self.size, 2)) / (2 * self.focus)
+        square = (plane * plane).sum(axis=-1, keepdims=True)
+        return np.asarray(np.concatenate([2 * plane, 1 - square], -1) / (1 + square) @ self.axes.T)
+
+    def clearance(self, low: Points, high: Points) -> float:
+        """How far inside the tile a box lies, in pixels."""
+        return float(min(*(low - self.corner), *(np.add(self.corner, self.size) - high)))
+
+
+def _sectors() -> list[list[_Tile]]:
+    height, width = _PICTURE
+    around = [[_Tile(rotation(yaw), 350, (0, 0), (width, height))] for yaw in (0, 180, 90, 270)]
+    polar = [rotation(yaw, pitch) for pitch in (64, -64) for yaw in range(0, 360, 60)]
+    size = (width // 2, height // 2)
+    tiles = [
+        _Tile(axes, 320, (index % 2 * size[0], index // 2 % 2 * size[1]), size)
+        for index, axes in enumerate(polar)
+    ]
+    return around + [tiles[first : first + 4] for first in range(0, len(tiles), 4)]
+
+
+_SECTORS = _sectors()
+
+
+@dataclass(frozen=True, eq=False)
+class SphereFace:
+    """A face: its level direction, its width and height in radians, and its confidence in hits."""
+
+    direction: Points
+    size: Points
+    confidence: float
+    tile: _Tile
+    cut: bool
+    age: float = 0.0
+
+
+class SphereFaces:
+    """Searches enough sectors in each frame to go round in 0.3 s of stamp time."""
+
+    def __init__(self, device: Device, model: FaceModel, source: PanoramaSource) -> None:
+        self._picture = device.mirror((*_PICTURE, 3), np.uint8)
+        self._detector = model.detector(device, self._picture)
+        self._gather = source.gather(map(_rays, _SECTORS), len(_SECTORS), 350)
+        self._searches = [device.task(partial(self._search, i)) for i in range(len(_SECTORS))]
+        self._found: list[list[SphereFace]] = [[] for _ in _SECTORS]
+        self._next = 0
+        self._searched: set[int] = set()
+
+    def search(self, interval: float | None) -> None:
+        """Searches the sectors that are due; all of them if the frame follows no earlier one."""
+        if interval is None:
+            self._next, due = 0, len(_SECTORS)
+        elif self._detector.on_device is None:
+            due = 1  # Viola-Jones cannot keep up with the clock.
+        else:
+            due = math.ceil(len(_SECTORS) / max(math.floor(_SWEEP_SECONDS / interval + 1e-3), 1))
+        self._searched = {(self._next + turn) % len(_SECTORS) for turn in range(due)}
+        self._next = (self._next + due) % len(_SECTORS)
+        for sector in sorted(self._searched):
+            self._searches[sector].run()
+            boxes = self._detector.detections(restart=True)
+            self._found[sector] = [_on_sphere(box, _SECTORS[sector]) for box in boxes]
+
+    def faces(self, interval: float, carry_over: Callable[[Points], Points]) -> list[SphereFace]:
+        """One for each face. Those of sectors not just searched are carried over to this frame."""
+        for sector, found in enumerate(self._found):
+            if sector not in self._searched:
+                found[:] = [
+                    replace(face, direction=carry_over(face.direction), age=face.age + interval)
+                    for face in found
+                ]
+        everywhere = [face for found in self._found for face in found]
+        kept: list[SphereFace] = []
+        for face in sorted(everywhere, key=lambda f: (f.cut, f.age, -f.confidence)):
+            if len(kept) < MAX_FACES and not any(_same(face, other) for other in kept):
+                kept.append(face)
+        return sorted(kept, key=lambda face: -face.confidence)
+
+    def _search(self, sector: int) -> None:
+        self._gather(self._picture.device[None], sector)
+        if self._detector.on_device is None:
+            self._picture.download()
+        else:
+            self._detector.on_device()
+
+
+def _rays(tiles: list[_Tile]) -> Points:
+    pixels, rays = pixel_centres(_PICTURE), np.zeros((*_PICTURE, 3))
+    for tile in tiles:
+        (x, y), (width, height) = tile.corner, tile.size
+        rays[y : y + height, x : x + width] = tile.rays(pixels[y : y + height, x : x + width])
+    return rays
+
+
+def _on_sphere(box: Points, tiles: list[_Tile]) -> SphereFace:
+    centre, half = box[:2] + box[2:4] / 2, box[2:4] / 2
+    tile = max(tiles, key=lambda each: each.clearance(centre, centre))
+    rays = tile.rays(centre + half * np.array([[0, 0], [-1, 0], [1, 0], [0, -1], [0, 1]]))
+    size = np.arccos(np.clip([rays[1] @ rays[2], rays[3] @ rays[4]], -1, 1))
+    cut = tile.clearance(centre - half, centre + half) < 2
+    return SphereFace(rays[0], size, float(box[CONFIDENCE]), tile, cut)
+
+
+def _same(a: SphereFace, b: SphereFace) -> bool:
+    reach = 0.6 * max(a.size[0], b.size[0]) + _WALKING_PACE * abs(a.age - b.age)
+    return a.tile is not b.tile and bool(a.direction @ b.direction > math.cos(reach))

@@ -1,0 +1,44 @@
+"""The ways to run SalGAN360."""
+
+from dataclasses import dataclass, replace
+
+from saliency_ros.config import PanoramaSettings
+from saliency_ros.panorama.views import ViewSet
+
+
+@dataclass(frozen=True)
+class Preset:
+    """What the two branches see, and how they are fused.
+
+    Attributes:
+        view_side: A view's side in pixels, for a network that takes any size.
+        global_height: Likewise, for the whole panorama.
+        global_turns: At how many headings the whole panorama is run. Two hide the seam.
+        global_weight: The local branch has the rest.
+        power: The fused map is raised to it: below 1, gaze is spread wider than on a screen.
+        floor: The share of the peak that every direction gets.
+    """
+
+    views: ViewSet
+    view_side: int = 256
+    global_height: int = 224
+    global_turns: int = 1
+    global_weight: float = 0.5
+    power: float = 1.0
+    floor: float = 0.0
+
+
+PRESETS = {
+    "paper2017": Preset(ViewSet.of_cubes(10)),
+    "paper2018": Preset(ViewSet.of_cubes(45), global_weight=0.25),
+    "realtime": Preset(ViewSet.of_rings([(0, 4)], 110), 224, 160, 2, 0.4, 0.8, 0.02),
+    "quality": Preset(
+        ViewSet.of_rings([(0, 8), (50, 4), (-50, 4)], 100), 288, 224, 4, 0.4, 0.8, 0.02
+    ),
+}
+
+
+def choose_preset(settings: PanoramaSettings) -> Preset:
+    """The preset named, with cubes for its views if a step is set."""
+    preset = PRESETS[settings.preset]
+    return replace(preset, views=ViewSet.of_cubes(settings.step)) if settings.step else preset

@@ -1,0 +1,139 @@
+"""SalGAN360 (Chao et al. 2018): one network on the whole panorama and on undistorted views."""
+
+import math
+
+import numpy as np
+
+from saliency_ros.compute.device import Device, Network
+from saliency_ros.compute.kernel import Array, Scalar, columns, f32, kernel, rows
+from saliency_ros.compute.sampling import bilinear, to_planes
+from saliency_ros.compute.statistics import MAXIMUM, STATISTICS, measure
+from saliency_ros.fusion.priors import equator_prior
+from saliency_ros.geometry.sphere import Equirectangular, pixel_centres, rotation
+from saliency_ros.networks.network_file import InputSize
+from saliency_ros.panorama.presets import Preset
+from saliency_ros.panorama.source import Gather, PanoramaSource
+from saliency_ros.panorama.views import BackProjection
+from saliency_ros.pathways.network import SceneGate
+
+_GLOBAL, _LOCAL, _COVERED = range(3)
+
+
+class _Branch:
+    """Runs the network on `count` views, a batch at a time, so that memory stays bounded."""
+
+    def __init__(
+        self,
+        device: Device,
+        network: Network,
+        gather: Gather,
+        shape: tuple[int, int, int],
+        stride: int,
+    ) -> None:
+        self._device, self._network, self._gather = device, network, gather
+        count, height, width = shape
+        batch = min(count, device.batch_size)
+        self._pixels = device.zeros((batch, height, width, 3), np.uint8)
+        self.planes = device.zeros((batch, 3, height, width))
+        self.maps = device.zeros((count, height // stride, width // stride))
+
+    def __call__(self) -> None:
+        for first in range(0, len(self.maps), len(self.planes)):
+            maps = self.maps[first : first + len(self.planes)]
+            pixels, planes = self._pixels[: len(maps)], self.planes[: len(maps)]
+            self._gather(pixels, first)
+            self._device.run(to_planes, planes, pixels.reshape(-1, 3 * pixels.shape[2]))
+            self._network(maps, planes)
+
+
+class SalGan360:
+    """Writes the static map of `source` to `out`, equirectangular and level.
+
+    `visible`, of the same shape, is 0 where the robot's body is.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        network: Network,
+        size: InputSize,
+        *,
+        preset: Preset,
+        with_prior: bool,
+        source: PanoramaSource,
+        visible: Array,
+        out: Array,
+    ) -> None:
+        self._device, self._preset, self._out, self._visible = device, preset, out, visible
+        squashed = (size.height, size.width)
+        whole = squashed if size.fixed else (preset.global_height, 2 * preset.global_height)
+        turns, rays = preset.global_turns, Equirectangular(whole).rays(pixel_centres(whole))
+        turned = (rays @ rotation(360 * turn / turns).T for turn in range(turns))
+        gather = source.gather(turned, turns, max(whole[1], 2 * whole[0]) / math.tau)
+        self._global = _Branch(device, network, gather, (turns, *whole), size.stride)
+
+        views, patch = preset.views, squashed if size.fixed else (preset.view_side,) * 2
+        gather = source.gather(views.rays(patch), len(views.axes), patch[1] / 2 / views.half_side)
+        self._local = _Branch(device, network, gather, (len(views.axes), *patch), size.stride)
+
+        self._maps = device.zeros((3, *out.shape))
+        self._back = BackProjection(device, views, self._maps[_LOCAL], self._local.maps)
+        self._local.maps.fill(1)
+        self._back()
+        self._maps[_COVERED] = self._maps[_LOCAL]
+        self._statistics = device.zeros((2, STATISTICS))
+        rows_down = len(out)
+        self._prior = device.array(equator_prior(rows_down) if with_prior else np.ones(rows_down))
+        self._gate = SceneGate(device, whole, pixels_across=2 * out.shape[1])
+
+    def __call__(self) -> None:
+        """Runs on the frame as it is now."""
+        device, preset, maps = self._device, self._preset, self._maps
+        self._global()
+        self._local()
+        self._back()
+        device.run(_unturn, maps, self._global.maps, self._visible)
+        measure(device, self._statistics, maps[:_COVERED])
+        shaping = f32(preset.global_weight), f32(preset.power), f32(preset.floor)
+        device.run(_fuse, self._out, maps, self._statistics, self._prior, *shaping)
+        self._gate(self._out, self._global.planes[0])
+
+
+@kernel
+def _unturn(out: Array, maps: Array, visible: Array) -> None:
+    """Blends the global maps, each trusted least at its own seam, and masks both branches."""
+    turns, map_height, map_width = maps.shape
+    _, height, width = out.shape
+    for y in rows(height):
+        at_y = (f32(y) + f32(0.5)) * f32(map_height) / f32(height) - f32(0.5)
+        for x in columns(width):
+            total = weights = f32(0)
+            for turn in range(turns):
+                share = (f32(x) + f32(0.5)) / f32(width) - f32(turn) / f32(turns)
+                share = share + f32(1) if share < 0 else share
+                weight = min(share, f32(1) - share, f32(0.2)) + f32(1e-6)
+                total += weight * bilinear(maps, turn, share * f32(map_width) - f32(0.5), at_y)
+                weights += weight
+            out[_GLOBAL, y, x] = visible[y, x] * total / weights
+            out[_LOCAL, y, x] *= visible[y, x]
+
+
+@kernel
+def _fuse(
+    out: Array,
+    maps: Array,
+    statistics: Array,
+    prior: Array,
+    global_weight: Scalar,
+    power: Scalar,
+    floor: Scalar,
+) -> None:
+    """Each branch counts relative to its peak; where no view reaches, the global one stands in."""
+    global_peak = max(statistics[_GLOBAL, MAXIMUM], f32(1e-12))
+    local_peak = max(statistics[_LOCAL, MAXIMUM], f32(1e-12))
+    for y in rows(out.shape[0]):
+        for x in columns(out.shape[1]):
+            whole, local = maps[_GLOBAL, y, x] / global_peak, maps[_LOCAL, y, x] / local_peak
+            local += max(f32(1) - maps[_COVERED, y, x], f32(0)) * whole
+            fused = global_weight * whole + (f32(1) - global_weight) * local
+            out[y, x] = (math.pow(fused, power) + floor) * prior[y] * local_peak
