@@ -55,7 +55,15 @@ setup(
             "ros-geometry-msgs",
         ],
         "test": ["pytest", "hypothesis"],
-        "dev": ["ruff", "mypy", "types-PyYAML", "numba-cuda[cu13]", "numpy<2.5", "torch==2.13.0"],
+        "dev": [
+            "ruff",
+            "mypy",
+            "types-PyYAML",
+            "numba-cuda[cu13]",
+            "numpy<2.5",
+            "torch==2.13.0",
+            "py360convert",
+        ],
     },
     entry_points={
         "console_scripts": [

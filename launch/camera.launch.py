@@ -14,6 +14,7 @@ def generate_launch_description() -> LaunchDescription:
     arguments = {
         "image": ("image", "The camera's image topic, without /compressed."),
         "camera_info": ("camera_info", "The camera's calibration topic, if it has one."),
+        "executable": ("saliency_node", "saliency_node or saliency360_node."),
         "namespace": ("", "The namespace of the node and its relative topics."),
         "params_file": (defaults, "A ROS parameters file."),
         "use_sim_time": ("false", "Follow /clock."),
@@ -21,7 +22,7 @@ def generate_launch_description() -> LaunchDescription:
     }
     node = Node(
         package="saliency_ros",
-        executable="saliency_node",
+        executable=LaunchConfiguration("executable"),
         namespace=LaunchConfiguration("namespace"),
         parameters=[
             LaunchConfiguration("params_file"),

@@ -1,4 +1,4 @@
-"""Runs saliency_node on the demo scene, a video or a webcam. It takes camera.launch.py's arguments."""
+"""Runs on a demo scene, a video or a webcam. It takes camera.launch.py's arguments too."""
 
 from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Shutdown
 from launch.conditions import IfCondition
@@ -17,7 +17,7 @@ def generate_launch_description() -> LaunchDescription:
     namespace = LaunchConfiguration("namespace")
     clock = {"use_sim_time": LaunchConfiguration("use_sim_time")}
     camera = PythonLaunchDescriptionSource(
-        PathJoinSubstitution([share, "launch", "camera.launch.py"])
+        PathJoinSubstitution([share, "launch", [LaunchConfiguration("camera"), ".launch.py"]])
     )
     source = Node(
         package="saliency_ros",
@@ -46,6 +46,12 @@ def generate_launch_description() -> LaunchDescription:
                 "source", default_value="demo", description="A video, a webcam's index, or demo."
             ),
             DeclareLaunchArgument("rviz", default_value="false", description="Open RViz."),
+            DeclareLaunchArgument(
+                "camera",
+                default_value="camera",
+                choices=["camera", "panorama"],
+                description="Whose launch file to run; try panorama with source:=demo360.",
+            ),
             IncludeLaunchDescription(camera),
             source,
             rviz,

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 from argparse import Namespace
-from itertools import islice
+from itertools import count, islice
 
 from saliency_ros.cli.options import load_config
 from saliency_ros.compute.device import Task
@@ -24,12 +24,13 @@ def main(arguments: Namespace) -> None:
     """Prints milliseconds a frame, from a frame in host memory to a result there."""
     config, (width, height) = load_config(arguments), arguments.size
     held = min(arguments.frames, max(_MAX_BYTES_HELD // (3 * width * height), 2))
-    source = open_source(arguments.input)
+    source = open_source(arguments.input, arguments.fps)
     frames = [resized(frame.image, (height, width)) for frame in islice(source.frames(), held)]
     if not frames:
         raise InputError(f"{arguments.input} has no frames")
     pipeline = Pipeline(config)
-    contenders: dict[str, Contender] = {_OURS: pipeline.process}
+    stamps = count(0, round(1e9 / arguments.fps))
+    contenders: dict[str, Contender] = {_OURS: lambda frame: pipeline.process(frame, next(stamps))}
     yunet = pipeline.face_model and pipeline.face_model.yunet_file
     peer = "OpenCV" if yunet else "OpenCV without faces"
     try:

@@ -57,7 +57,7 @@ def _parser() -> argparse.ArgumentParser:
         return added
 
     run = command("run", "Process an image, a folder, a video or a webcam.")
-    run.add_argument("input", help="a file, a folder of images, a webcam's index, or demo")
+    run.add_argument("input", help="a file, a folder of images, a webcam's index, demo or demo360")
     run.add_argument(
         "-o",
         "--output",
@@ -88,6 +88,7 @@ def _parser() -> argparse.ArgumentParser:
         "--size", type=_size, default=(640, 480), metavar="WxH", help="default 640x480"
     )
     benchmark.add_argument("--frames", type=_count, default=200, help="how many (default 200)")
+    benchmark.add_argument("--fps", type=_rate, default=30.0, help="the camera's rate (default 30)")
     benchmark.add_argument("--json", action="store_true", help="print the timings as JSON")
 
     train = command("train", "Train or fine-tune a network on gaze.", "--recipe")

@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +13,7 @@ from saliency_ros.geometry.sphere import (
     facing,
     pixel_centres,
     rotation,
+    sample,
     view_rays,
 )
 
@@ -48,24 +48,15 @@ class PanoramicCamera:
         """An upright, undistorted picture, 60° across, along a direction in the optical frame."""
         half_height = _VIEW_HALF_WIDTH * _VIEW_SHAPE[0] / _VIEW_SHAPE[1]
         rays = view_rays(_VIEW_SHAPE, _VIEW_HALF_WIDTH, half_height)
-        source = self.pixels(rays @ facing(self._mount @ direction).T) - 0.5
-        source[..., 1] = source[..., 1].clip(0, self.shape[0] - 1)
-        return np.asarray(_remap(frame, source))
+        return sample(frame, self.pixels(rays @ facing(self._mount @ direction).T))
 
     def lay_over_input(self, saliency: NDArray[np.float32]) -> NDArray[np.float32]:
         """A level equirectangular map in the input's layout, at a small size."""
         shares, seen = self._layout
-        source = shares * saliency.shape[::-1] - 0.5
-        source[..., 1] = source[..., 1].clip(0, len(saliency) - 1)
-        return np.asarray(_remap(saliency, source) * seen)
+        return np.asarray(sample(saliency, shares * saliency.shape[::-1]) * seen)
 
     @cached_property
     def _layout(self) -> tuple[Points, NDArray[np.bool_]]:
         small = (max(_LAYOUT_WIDTH * self.shape[0] // self.shape[1], 1), _LAYOUT_WIDTH)
         rays = self.lens.rays(pixel_centres(small) * np.divide(self.shape, small)[::-1])
         return Equirectangular((1, 1)).pixels(rays @ self._mount.T), rays.any(axis=-1)
-
-
-def _remap(image: NDArray[np.generic], source: Points) -> NDArray[np.generic]:
-    x, y = np.moveaxis(source, -1, 0).astype(np.float32, order="C")
-    return np.asarray(cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP))  # type: ignore[arg-type]

@@ -1,6 +1,10 @@
 """Directions on the sphere, and the equirectangular image of them."""
 
+from typing import Any
+
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from saliency_ros.geometry.camera import Points
 
@@ -33,6 +37,13 @@ def view_rays(shape: tuple[int, int], half_width: float, half_height: float) -> 
 def latitudes(height: int) -> Points:
     """Of each row of an equirectangular image, in radians, north first; as a column."""
     return np.pi * (0.5 - (np.arange(height)[:, None] + 0.5) / height)
+
+
+def sample(image: NDArray[Any], pixels: Points) -> NDArray[Any]:
+    """A panorama at H×W×2 image coordinates, on the host, wrapping at its sides."""
+    x, y = np.moveaxis(pixels - 0.5, -1, 0).astype(np.float32, order="C")
+    y = y.clip(0, len(image) - 1)
+    return np.asarray(cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP))
 
 
 class Equirectangular:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from saliency_ros.errors import InputError
-from saliency_ros.io.demo_scene import DemoScene
+from saliency_ros.io.demo_scene import DemoPanorama, DemoScene
 from saliency_ros.io.frames import DEFAULT_RATE, Frame, Source
 from saliency_ros.io.image_file import (
     IMAGE_SUFFIXES,
@@ -20,7 +20,7 @@ from saliency_ros.io.image_file import (
 
 
 def open_source(name: str, rate: float = DEFAULT_RATE) -> Source:
-    """A path, a webcam's index or device, or `demo`. `rate` is for sources that have none."""
+    """A path, a webcam's index or device, `demo` or `demo360`. `rate` is for sources that have none."""
     path = Path(name).expanduser()
     if name and path.is_dir():
         if images := list_images(path):
@@ -34,8 +34,8 @@ def open_source(name: str, rate: float = DEFAULT_RATE) -> Source:
         return VideoFile(path)
     if name.isdecimal() or path.is_char_device():
         return Webcam(name)
-    if name == "demo":
-        return Demo(rate)
+    if name in ("demo", "demo360"):
+        return Demo(DemoScene() if name == "demo" else DemoPanorama(), rate)
     raise InputError(f"there is no file or folder {name!r}")
 
 
@@ -86,9 +86,9 @@ class Demo:
 
     live = False
 
-    def __init__(self, rate: float) -> None:
-        self._scene, self.rate = DemoScene(), rate
-        self.length: int | None = round(DemoScene.PERIOD * rate)
+    def __init__(self, scene: DemoScene | DemoPanorama, rate: float) -> None:
+        self._scene, self.rate = scene, rate
+        self.length: int | None = round(scene.PERIOD * rate)
 
     def frames(self, start: int = 0) -> Iterator[Frame]:
         """See `Source`."""

@@ -56,10 +56,13 @@ def _start(stack: ExitStack, node: str, parameters: list[str]) -> subprocess.Pop
 
 
 def _watch(arguments: argparse.Namespace, viewer: _Viewer, stack: ExitStack) -> None:
-    quoted = arguments.source.replace("'", "''")
+    source = arguments.source or ("demo360" if arguments.panorama else "demo")
+    quoted = source.replace("'", "''")
+    rate = ["rate:=10"] if source == "demo360" else []
+    saliency = "saliency360" if arguments.panorama else "saliency"
     nodes = [
-        _start(stack, "source", [f"source:='{quoted}'"]),
-        _start(stack, "saliency", [each.replace("=", ":=", 1) for each in arguments.set]),
+        _start(stack, "source", [f"source:='{quoted}'", *rate]),
+        _start(stack, saliency, [each.replace("=", ":=", 1) for each in arguments.set]),
     ]
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     stack.callback(rclpy.shutdown)
@@ -78,7 +81,8 @@ def _watch(arguments: argparse.Namespace, viewer: _Viewer, stack: ExitStack) -> 
 def main() -> int:
     """Prints the gaze targets and the rate, and leaves an overlay video."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--source", default="demo", help="a video or a webcam's index")
+    parser.add_argument("--source", help="a video or a webcam's index")
+    parser.add_argument("--panorama", action="store_true", help="use a 360° camera")
     parser.add_argument("--seconds", type=float, default=10.0)
     parser.add_argument("--output", type=Path, default=Path("out/demo.mp4"))
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")

@@ -12,7 +12,6 @@ from saliency_ros.errors import ModelError
 from saliency_ros.networks import salgan
 from saliency_ros.networks.network_file import SaliencyNetwork
 from saliency_ros.networks.weights import load_network
-from saliency_ros.training.augment import Views
 from saliency_ros.training.data import DENSITY, FIXATIONS, GazeTensors
 from saliency_ros.training.export import reopen, with_weights
 from saliency_ros.training.loop import Run
@@ -154,11 +153,13 @@ class _Trainer:
 
     def _batch(self) -> tuple[Tensor, Tensor, Tensor]:
         """Images, gaze densities that peak at 1, and fixations."""
-        views = Views(self._data, self._recipe.batch, _SIZE)
-        gaze = views.of(self._data.gaze, _SIZE)
+        data = self._data
+        chosen = torch.randint(len(data.images), (self._recipe.batch,), device=data.images.device)
+        images = F.interpolate(data.images[chosen].float(), _SIZE, mode="area")
+        gaze = F.interpolate(data.gaze[chosen], _SIZE, mode="bilinear")
         truth = gaze[:, [DENSITY]].clamp(min=0)
         truth = truth / truth.amax((2, 3), keepdim=True).clamp(min=1e-6)
-        return views.images, truth, gaze[:, [FIXATIONS]]
+        return images, truth, gaze[:, [FIXATIONS]]
 
     def _critic_loss(self, images: Tensor, truth: Tensor, maps: Tensor) -> Tensor:
         real, guessed = self._critic(truth, images), self._critic(maps, images)

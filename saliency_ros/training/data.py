@@ -1,21 +1,22 @@
 """Gaze data held as tensors on the training device."""
 
-from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from tqdm import tqdm
 
 from saliency_ros.errors import InputError
 from saliency_ros.evaluation.gaze_data import Stimulus, density, fixation_counts, read_gaze
+from saliency_ros.evaluation.panorama_data import holds_panoramas, list_panoramas
 from saliency_ros.geometry.resize import resized
 from saliency_ros.io.image_file import read_image
+from saliency_ros.training.cube_faces import CUBES, CubeFaces
 
 _CANVAS = (384, 512)
 _GAZE_CANVAS = (120, 160)
@@ -46,30 +47,48 @@ class Lessons:
     features: Tensor
 
 
+Sample = tuple[NDArray[np.uint8], NDArray[np.float64], float]
+"""An image on the canvas, its density and fixations, and its aspect."""
+
+
 def load_gaze(folders: Sequence[Path], sigma: float, device: torch.device) -> GazeTensors:
-    """Reads image gaze sets, blurring fixations by `sigma` of each image's long side."""
-    sets = [read_gaze(folder) for folder in folders]
-    count = sum(map(len, sets))
+    """Reads gaze on images, blurred by `sigma` of each one's long side, or on panoramas."""
+    sets = [
+        _cube_faces(folder) if holds_panoramas(folder) else _images(folder, sigma)
+        for folder in folders
+    ]
+    total = sum(count for count, _ in sets)
     data = GazeTensors(
-        torch.empty((count, 3, *_CANVAS), dtype=torch.uint8, device=device),
-        torch.empty((count, 3, *_GAZE_CANVAS), device=device),
-        torch.empty(count, device=device),
+        torch.empty((total, 3, *_CANVAS), dtype=torch.uint8, device=device),
+        torch.zeros((total, 3, *_GAZE_CANVAS), device=device),
+        torch.empty(total, device=device),
     )
     start = 0
-    with ThreadPoolExecutor() as pool, tqdm(total=count, desc="reading", disable=None) as bar:
-        for stimuli in sets:
-            samples = pool.map(partial(_read_sample, sigma=sigma), stimuli)
-            for index, (image, gaze, aspect) in enumerate(samples, start):
-                data.images[index], data.aspects[index] = image.to(device).permute(2, 0, 1), aspect
-                data.gaze[index, :LOG_PRIOR] = gaze
-                bar.update()
-            of_set = data.gaze[start : start + len(stimuli)]
+    for folder, (count, samples) in zip(folders, sets, strict=True):
+        progress = tqdm(samples, desc=folder.name, total=count, disable=None)
+        for index, (image, gaze, aspect) in enumerate(progress, start):
+            data.images[index] = torch.tensor(image).permute(2, 0, 1)
+            data.gaze[index, :LOG_PRIOR], data.aspects[index] = torch.tensor(gaze), aspect
+        of_set = data.gaze[start : start + count]
+        if not holds_panoramas(folder):  # A cube's face has no centre for viewers to favour.
             of_set[:, LOG_PRIOR] = _log_prior(of_set[:, DENSITY].mean(0))
-            start += len(stimuli)
+        start += count
     return data
 
 
-def _read_sample(stimulus: Stimulus, sigma: float) -> tuple[Tensor, Tensor, float]:
+def _images(folder: Path, sigma: float) -> tuple[int, Iterator[Sample]]:
+    stimuli = read_gaze(folder)
+    return len(stimuli), (_read_sample(stimulus, sigma) for stimulus in stimuli)
+
+
+def _cube_faces(folder: Path) -> tuple[int, Iterator[Sample]]:
+    pairs, cut = list_panoramas(folder), CubeFaces(_CANVAS, _GAZE_CANVAS)
+    faces = (face for pair in pairs for face in cut(*pair))
+    samples = ((image, np.stack([gaze, 0 * gaze]), 1.0) for image, gaze in faces)
+    return len(pairs) * len(CUBES.axes), samples
+
+
+def _read_sample(stimulus: Stimulus, sigma: float) -> Sample:
     if stimulus.spans is not None:
         raise InputError(f"training takes gaze on images, and {stimulus.path} is a video")
     image = read_image(stimulus.path)
@@ -81,8 +100,7 @@ def _read_sample(stimulus: Stimulus, sigma: float) -> tuple[Tensor, Tensor, floa
     pixels = sigma * max(height, width)
     sigma_x, sigma_y = pixels * _GAZE_CANVAS[1] / width, pixels * _GAZE_CANVAS[0] / height
     blurred = cv2.GaussianBlur(counts, (0, 0), sigmaX=sigma_x, sigmaY=sigma_y)
-    gaze = torch.tensor(np.stack([blurred, density(counts, 0.8)]), dtype=torch.float32)
-    return torch.tensor(resized(image, _CANVAS)), gaze, width / height
+    return resized(image, _CANVAS), np.stack([blurred, density(counts, 0.8)]), width / height
 
 
 def _log_prior(mean_density: Tensor) -> Tensor:

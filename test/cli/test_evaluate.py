@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 from scenes import with_patch
+from sphere import room
 
 PLACES = {"a.png": (150, 120), "b.png": (480, 350)}
 
@@ -76,3 +77,23 @@ def test_benchmark_times_us_and_the_peers(saliency, yunet):
     assert list(report["whole"]) == ["saliency_ros", "OpenCV", "OpenCV, threaded"]
     assert set(report["stages"]) == {"static", "dynamic", "face", "fusion"}
     assert "our time" in saliency("benchmark", *words)[1]
+
+
+def test_panoramas_are_scored_by_area(saliency):
+    north = np.zeros((256, 512), np.uint8)
+    north[:64] = 255
+    for folder, image in (("images", room(512)), ("maps", north), ("even", north * 0 + 9)):
+        Path(folder).mkdir()
+        cv2.imwrite(f"{folder}/a.png", image)
+    mean = json.loads(saliency("evaluate", ".", "--json", "--set", "pathways=static")[1])["mean"]
+    cap = (1 - np.sin(np.radians(45))) / 2
+    assert mean["even"] == pytest.approx({"CC": 0, "SIM": cap, "KL": -np.log(cap)}, abs=1e-3)
+    cv2.imwrite("maps/a.png", room(512))
+    assert "in colour" in saliency("evaluate", ".", "--set", "pathways=static")[2]
+
+
+def test_real_gaze_on_panoramas(saliency, data):
+    words = ["evaluate", data / "eval/panoramas", "--json", "--set", "pathways=static"]
+    mean = json.loads(saliency(*words)[1])["mean"]
+    assert mean["model"]["CC"] > mean["equator prior"]["CC"] + 0.15
+    assert mean["model, where salgan360 has maps"]["CC"] > mean["salgan360"]["CC"]

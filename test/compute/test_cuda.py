@@ -6,7 +6,7 @@ import pytest
 from scenes import last_result, pipeline
 
 from saliency_ros.fusion.rules import TWO_PATH_RULES
-from saliency_ros.io.demo_scene import DemoScene
+from saliency_ros.io.demo_scene import DemoPanorama, DemoScene
 
 
 @pytest.fixture(scope="module")
@@ -36,6 +36,14 @@ def test_the_same_results_through_changes_of_size(gpu, yunet, frames, model):
 @pytest.mark.parametrize("rule", TWO_PATH_RULES)
 def test_the_same_results_by_every_rule(gpu, frames, rule):
     settings = {"model": "thesis", "fusion": rule, "center_bias": True, "retina__compression": True}
+    assert_same(*(last_result(pipeline(device=name, **settings), frames) for name in (gpu, "cpu")))
+
+
+@pytest.mark.parametrize("preset", ["realtime", "paper2018"])
+def test_the_same_results_on_the_sphere(gpu, yunet, preset):
+    scene = DemoPanorama()
+    frames = [scene.at(index / 10) for index in range(5)]
+    settings = {"projection": "equirectangular", "panorama__preset": preset, "faces__model": yunet}
     assert_same(*(last_result(pipeline(device=name, **settings), frames) for name in (gpu, "cpu")))
 
 

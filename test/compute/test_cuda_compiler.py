@@ -22,6 +22,8 @@ from saliency_ros.compute.cpu import Cpu
 from saliency_ros.compute.device import gaussian_taps
 from saliency_ros.compute.kernel import Kernel
 from saliency_ros.fusion.rules import TWO_PATH_RULES
+from saliency_ros.panorama.presets import PRESETS, Preset
+from saliency_ros.panorama.views import ViewSet
 from saliency_ros.pathways.faces.face_map import FaceMap
 
 PLANES = np.random.default_rng(0).random((2, 23, 31), np.float32)
@@ -58,6 +60,10 @@ def calls():
         for settings in variants:
             model = pipeline(working_size=64, faces__detector="viola_jones", **settings)
             last_result(model, frames)
+        small = Preset(ViewSet.of_rings([(0, 2)], 110), 32, 32, global_turns=2, power=0.8)
+        patch.setitem(PRESETS, "realtime", small)
+        model = pipeline(projection="equirectangular", working_size=64, pathways="static,dynamic")
+        last_result(model, [np.roll(frame[::8, ::8], 2 * i, 1) for i, frame in enumerate(frames)])
         face_map = FaceMap(Cpu(), Config(model="thesis"), np.zeros((24, 32), np.float32), (48, 64))
         face_map.set_faces(np.array([[10.0, 8, 20, 24, 9, 0], [22, 15, 12, 14, 7, 0]]))
         face_map()

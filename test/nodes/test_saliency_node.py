@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from bridge import cv_bridge_decode
 from scenes import on_the_face, pipeline, portrait
+from sphere import room, with_face
 
 pytest.importorskip("rclpy", reason="needs ROS 2, or the 'ros' extra")
 
@@ -18,6 +19,7 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
+from saliency_ros.io.image_message import ImageDecoder
 from saliency_ros.io.messages import image_message
 from saliency_ros.nodes.ros_types import make
 from saliency_ros.nodes.worker import NewestWorker
@@ -209,3 +211,14 @@ def test_the_worker_takes_the_newest_of_what_came_meanwhile():
     assert finished.wait(30)
     worker.stop()
     assert done == [0, 9]
+
+
+def test_the_360_node_points_behind_and_shows_what_is_there(graph):
+    graph.start("saliency360", "device:=cpu", "pathways:=[static]")
+    targets = graph.listen(PointStamped, "saliency/gaze_target")
+    views = graph.listen(Image, "saliency/gaze_view")
+    camera, frame = graph.node.create_publisher(Image, "image", 1), with_face(room(), 180, 0, 9)
+    graph.until(lambda: targets and views, lambda: camera.publish(picture(1, frame)))
+    assert targets[-1].point.z < -1.99
+    (face,) = pipeline(pathways="face").process(ImageDecoder()(views[-1])).faces
+    assert face.point == pytest.approx((240, 180), abs=40)

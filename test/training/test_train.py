@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scenes import pipeline, scenery
 from scipy import stats
+from sphere import direction, grid
 
 torch = pytest.importorskip("torch", reason="needs PyTorch")
 
@@ -143,3 +144,19 @@ def test_salgan_is_fine_tuned_with_the_papers_layers_frozen(own_data, tmp_path, 
     assert max(moved[:13]) < 3e-4 < min(moved[13:24]) <= max(moved[13:24]) < 0.01 < min(moved[24:])
     changed = {name for name, value in critics[0].items() if not value.equal(critics[1][name])}
     assert {name.split(".")[0] for name in changed} == {"late"}
+
+
+def test_panoramas_train_as_cube_faces_with_their_gaze(tmp_path):
+    spot = (grid(512) @ direction(100, 20) > np.cos(np.radians(8))).astype(np.uint8)
+    for folder, image in (
+        ("images", np.dstack([255 * spot, 0 * spot, 0 * spot])),
+        ("maps", 99 * spot),
+    ):
+        (tmp_path / folder).mkdir()
+        cv2.imwrite(str(tmp_path / folder / "a.png"), image)
+    data = load_gaze([tmp_path], 0.02, torch.device("cpu"))
+    assert len(data.images) == 9 * 6
+    blue = torch.nn.functional.interpolate(data.images[:, :1].float(), (120, 160), mode="area")
+    assert stats.pearsonr(blue.flatten(), data.gaze[:, DENSITY].flatten())[0] > 0.99
+    assert train(tmp_path, tmp_path / "out.onnx", steps=2) == 0
+    assert all(np.isfinite(values).all() for values in weights(tmp_path / "out.onnx").values())

@@ -1,0 +1,54 @@
+"""Cube projection out and back, beside py360convert: time on the CPU, and agreement."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import py360convert
+
+from saliency_ros import Config
+from saliency_ros.compute.cpu import Cpu
+from saliency_ros.evaluation.timing import time_in_turns
+from saliency_ros.geometry.panoramic import PanoramicCamera
+from saliency_ros.io.image_file import read_image
+from saliency_ros.panorama.source import PanoramaSource
+from saliency_ros.panorama.views import BackProjection, ViewSet
+
+SIDE, MAP = 256, (256, 512)
+
+
+def main() -> None:
+    """Cuts one cube of 256-pixel colour faces, and brings one float map back from it."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("panorama", type=Path)
+    image = read_image(parser.parse_args().panorama)
+    image = np.asarray(cv2.resize(image, (1024, 512), interpolation=cv2.INTER_AREA))
+    device, cube = Cpu(), ViewSet.of_cubes(90)
+    source = PanoramaSource(device, PanoramicCamera(Config(), image.shape))
+    gather = source.gather(cube.rays((SIDE, SIDE)), 6, focus=SIDE / 2)
+    faces, maps = np.zeros((6, SIDE, SIDE, 3), np.uint8), np.zeros((6, SIDE, SIDE), np.float32)
+    back = np.zeros(MAP, np.float32)
+    project_back = BackProjection(device, cube, back, maps)
+    source.load(image)
+    gather(faces)
+    maps[...] = faces[..., 1]
+
+    def ours(_: Any) -> tuple[Any, Any]:
+        gather(faces)
+        project_back()
+        return faces, back
+
+    def theirs(frame: Any) -> tuple[Any, Any]:
+        cut = py360convert.e2c(frame, SIDE, cube_format="list")
+        return cut, py360convert.c2e(list(maps), *MAP, cube_format="list")
+
+    for name, times in time_in_turns({"ours": ours, "py360convert": theirs}, [image], 200).items():
+        print(f"{name}: {times['mean']:.2f} ms")
+    for name, mine, other in zip(("out", "back"), ours(image), theirs(image), strict=True):
+        print(f"{name}: CC {np.corrcoef(np.ravel(mine), np.ravel(other))[0, 1]:.4f}")
+
+
+if __name__ == "__main__":
+    main()
