@@ -18,7 +18,7 @@ class FrameClock:
         self._interval = NOMINAL_INTERVAL
 
     def advance(self, stamp_ns: int | None) -> tuple[int, float | None]:
-        """The frame's stamp, and the seconds since the last frame or None if the stream starts here.
+        """The frame's stamp, and the seconds since the last or None if the stream starts here.
 
         A missing or repeated stamp, or a small step back, counts as the last good interval. A long
         gap or a jump back, as when a bag loops, starts the stream afresh.

@@ -23,7 +23,10 @@ class CameraSettings(Settings):
     """The camera, where no calibration says better."""
 
     field_of_view: float = Field(
-        60.0, ge=1, le=179, description="Degrees across the image; used without calibration."
+        default=60.0,
+        ge=1,
+        le=179,
+        description="Degrees across the image; used without calibration.",
     )
 
 
@@ -31,62 +34,73 @@ class GazeSettings(Settings):
     """The gaze target."""
 
     distance: float = Field(
-        2.0, ge=0.05, le=1000, description="Metres along the ray at which targets are placed."
+        default=2.0,
+        ge=0.05,
+        le=1000,
+        description="Metres along the ray at which targets are placed.",
     )
 
 
 class RegionSettings(Settings):
     """The peaks that are reported."""
 
-    max_count: int = Field(5, ge=1, le=100, description="The most regions in a frame.")
+    max_count: int = Field(default=5, ge=1, le=100, description="The most regions in a frame.")
     min_contrast: float = Field(
-        0.1, ge=0.001, le=1, description="How far a peak must rise above the map's median."
+        default=0.1, ge=0.001, le=1, description="How far a peak must rise above the map's median."
     )
 
 
 class RetinaSettings(Settings):
     """The retina's optional stages."""
 
-    compression: bool = Field(False, description="Adapt to the local luminance.")
-    magnocellular: bool = Field(False, description="Low-pass the dynamic pathway's input.")
+    compression: bool = Field(default=False, description="Adapt to the local luminance.")
+    magnocellular: bool = Field(default=False, description="Low-pass the dynamic pathway's input.")
 
 
 class StaticSettings(Settings):
     """The thesis' static pathway."""
 
-    orientations: int = Field(6, ge=3, le=12, description="Gabor orientations.")
-    bands: int = Field(4, ge=2, le=6, description="Gabor octaves, from 1/4 cycle a pixel down.")
+    orientations: int = Field(default=6, ge=3, le=12, description="Gabor orientations.")
+    bands: int = Field(
+        default=4, ge=2, le=6, description="Gabor octaves, from 1/4 cycle a pixel down."
+    )
 
 
 class MotionSettings(Settings):
     """The dynamic pathway."""
 
-    fixed_camera: bool = Field(False, description="Do not compensate the camera's motion.")
+    fixed_camera: bool = Field(default=False, description="Do not compensate the camera's motion.")
     levels: int = Field(
-        3, ge=1, le=5, description="Pyramid levels; each doubles the fastest motion measured."
+        default=3,
+        ge=1,
+        le=5,
+        description="Pyramid levels; each doubles the fastest motion measured.",
     )
     median_frames: int = Field(
-        5, ge=1, le=MAX_MEDIAN_FRAMES, description="Frames in the thesis model's temporal median."
+        default=5,
+        ge=1,
+        le=MAX_MEDIAN_FRAMES,
+        description="Frames in the thesis model's temporal median.",
     )
     median_seconds: float = Field(
-        0.15, ge=0, le=1, description="Stamp time in the learned model's temporal median."
+        default=0.15, ge=0, le=1, description="Stamp time in the learned model's temporal median."
     )
 
 
 class CascadeSettings(Settings):
     """The Viola-Jones detector."""
 
-    frontal: FilePath = Field("", description="A frontal cascade file; empty for OpenCV's.")
-    profile: FilePath = Field("", description="A profile cascade file; empty for OpenCV's.")
+    frontal: FilePath = Field(default="", description="A frontal cascade file; empty for OpenCV's.")
+    profile: FilePath = Field(default="", description="A profile cascade file; empty for OpenCV's.")
     size: int = Field(
-        0,
+        default=0,
         ge=0,
         le=4096,
         description="Long side of the image searched. 0 is the working size, or 320 when "
         "standing in for YuNet.",
     )
     interval: int = Field(
-        0,
+        default=0,
         ge=0,
         le=100,
         description="Search every Nth frame. 0 is every frame, or every 4th when standing in "
@@ -97,9 +111,11 @@ class CascadeSettings(Settings):
 class FaceSettings(Settings):
     """The face pathway."""
 
-    detector: Literal["yunet", "viola_jones"] = Field("yunet", description="The face detector.")
-    model: FilePath = Field("", description="YuNet's ONNX file; empty to download it once.")
-    min_score: float = Field(0.7, ge=0.1, le=1, description="YuNet's least probability.")
+    detector: Literal["yunet", "viola_jones"] = Field(
+        default="yunet", description="The face detector."
+    )
+    model: FilePath = Field(default="", description="YuNet's ONNX file; empty to download it once.")
+    min_score: float = Field(default=0.7, ge=0.1, le=1, description="YuNet's least probability.")
     cascade: CascadeSettings = CascadeSettings()
 
 
@@ -107,33 +123,44 @@ class NetworkSettings(Settings):
     """The learned model's static pathway."""
 
     weights: FilePath = Field(
-        "", description="A file from `saliency train`, or SalGAN's; empty for the shipped network."
+        default="",
+        description="A file from `saliency train`, or SalGAN's; empty for the shipped network.",
     )
 
 
 class MountSettings(Settings):
     """How a 360° camera is turned from level: right, then up, then clockwise."""
 
-    yaw: float = Field(0.0, ge=-360, le=360, description="Degrees that it faces to the right.")
-    pitch: float = Field(0.0, ge=-360, le=360, description="Degrees that it faces up.")
-    roll: float = Field(0.0, ge=-360, le=360, description="Degrees clockwise; 180 is upside down.")
+    yaw: float = Field(
+        default=0.0, ge=-360, le=360, description="Degrees that it faces to the right."
+    )
+    pitch: float = Field(default=0.0, ge=-360, le=360, description="Degrees that it faces up.")
+    roll: float = Field(
+        default=0.0, ge=-360, le=360, description="Degrees clockwise; 180 is upside down."
+    )
 
 
 class PanoramaSettings(Settings):
     """360° cameras."""
 
     preset: Literal["realtime", "quality", "paper2017", "paper2018"] = Field(
-        "realtime", description="How SalGAN360 views the sphere."
+        default="realtime", description="How SalGAN360 views the sphere."
     )
     step: int = Field(
-        0, ge=0, le=90, description="Degrees between cubes, from 5; 0 for the preset's own views."
+        default=0,
+        ge=0,
+        le=90,
+        description="Degrees between cubes, from 5; 0 for the preset's own views.",
     )
-    equator_prior: bool = Field(True, description="Favour the horizon in the static pathway.")
+    equator_prior: bool = Field(
+        default=True, description="Favour the horizon in the static pathway."
+    )
     mask: FilePath = Field(
-        "", description="An image laid out like the input: black on the robot, white elsewhere."
+        default="",
+        description="An image laid out like the input: black on the robot, white elsewhere.",
     )
     min_elevation: float = Field(
-        -90.0, ge=-90, le=60, description="Ignore everything below so many degrees."
+        default=-90.0, ge=-90, le=60, description="Ignore everything below so many degrees."
     )
     mount: MountSettings = MountSettings()
 
@@ -148,17 +175,33 @@ class PanoramaSettings(Settings):
 class LensSettings(Settings):
     """One lens of a dual-fisheye image."""
 
-    x: float = Field(0.25, ge=0, le=1, description="Its centre, as a share of the image's width.")
-    y: float = Field(0.5, ge=0, le=1, description="Its centre, as a share of the image's height.")
+    x: float = Field(
+        default=0.25, ge=0, le=1, description="Its centre, as a share of the image's width."
+    )
+    y: float = Field(
+        default=0.5, ge=0, le=1, description="Its centre, as a share of the image's height."
+    )
     radius: float = Field(
-        0.25, ge=0.05, le=1, description="Its circle's radius, as a share of the image's width."
+        default=0.25,
+        ge=0.05,
+        le=1,
+        description="Its circle's radius, as a share of the image's width.",
     )
-    field_of_view: float = Field(195.0, ge=180, le=270, description="Degrees across the circle.")
+    field_of_view: float = Field(
+        default=195.0, ge=180, le=270, description="Degrees across the circle."
+    )
     rotation: float = Field(
-        0.0, ge=-360, le=360, description="Degrees by which its picture is turned clockwise."
+        default=0.0,
+        ge=-360,
+        le=360,
+        description="Degrees by which its picture is turned clockwise.",
     )
-    yaw: float = Field(0.0, ge=-20, le=20, description="Degrees that its axis is off to the right.")
-    pitch: float = Field(0.0, ge=-20, le=20, description="Degrees that its axis is off upwards.")
+    yaw: float = Field(
+        default=0.0, ge=-20, le=20, description="Degrees that its axis is off to the right."
+    )
+    pitch: float = Field(
+        default=0.0, ge=-20, le=20, description="Degrees that its axis is off upwards."
+    )
 
 
 class FisheyeSettings(Settings):
@@ -172,16 +215,16 @@ class Config(Settings):
     """Everything that decides what the pipeline computes. Instances do not change."""
 
     model: Literal["learned", "thesis"] = Field(
-        "learned",
+        default="learned",
         description="`learned`: a network and a fitted fusion. `thesis`: Gabor filters and the "
         "published fusion.",
     )
     projection: Literal["pinhole", "equirectangular", "dual_fisheye"] = Field(
-        "pinhole", description="The kind of camera."
+        default="pinhole", description="The kind of camera."
     )
-    device: str = Field("auto", description="`auto`, `cpu` or `cuda:N`.")
-    threads: int = Field(0, ge=0, le=256, description="CPU threads; 0 for one a core.")
-    pathways: tuple[Pathway, ...] = Field(PATHWAYS, description="The pathways that run.")
+    device: str = Field(default="auto", description="`auto`, `cpu` or `cuda:N`.")
+    threads: int = Field(default=0, ge=0, le=256, description="CPU threads; 0 for one a core.")
+    pathways: tuple[Pathway, ...] = Field(default=PATHWAYS, description="The pathways that run.")
     fusion: Literal[
         "auto",
         "learned",
@@ -191,10 +234,12 @@ class Config(Settings):
         "threshold_mask",
         "key_memory",
         "dynamic_weight",
-    ] = Field("auto", description="The fusion rule; `auto` is the model's own.")
-    working_size: int = Field(640, ge=64, le=2048, description="The map's long side, in pixels.")
+    ] = Field(default="auto", description="The fusion rule; `auto` is the model's own.")
+    working_size: int = Field(
+        default=640, ge=64, le=2048, description="The map's long side, in pixels."
+    )
     center_bias: bool = Field(
-        False, description="Favour the image's centre, as people watching a screen do."
+        default=False, description="Favour the image's centre, as people watching a screen do."
     )
     camera: CameraSettings = CameraSettings()
     gaze: GazeSettings = GazeSettings()

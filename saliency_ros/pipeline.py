@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from saliency_ros.clock import FrameClock
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.select import on_device
-from saliency_ros.config import Config
+from saliency_ros.config import Config, PanoramaSettings
 from saliency_ros.errors import InputError
 from saliency_ros.flat_paths import FlatPaths
 from saliency_ros.fusion.rules import MAP_FLOOR
 from saliency_ros.geometry.pinhole import Calibration
+from saliency_ros.panorama.presets import choose_preset
 from saliency_ros.pathways.faces.choice import FaceModel
 from saliency_ros.pathways.static_choice import StaticModel
 from saliency_ros.result import PathwayMaps, Result
@@ -36,7 +37,7 @@ class Pipeline:
         self.face_model = FaceModel(config.faces) if "face" in config.pathways else None
         self._clock = FrameClock()
         self._input_shape: tuple[int, ...] = ()
-        on_device(config.device, config.threads, self._warm_up)
+        self.paths = on_device(config.device, config.threads, self._warm_up)
 
     def process(self, image: NDArray[np.uint8], stamp_ns: int | None = None) -> Result:
         """Processes the stream's next frame.
@@ -50,8 +51,8 @@ class Pipeline:
         if image.shape[:2] != self._input_shape:
             interval, self._input_shape = None, image.shape[:2]
         try:
-            if not self.paths.serves(image.shape):
-                self._lay_out(self.paths.device, image.shape)
+            if self.paths.config is not self.config or not self.paths.serves(image.shape):
+                self.paths = self._lay_out(self.paths.device, self.config, image.shape)
             faces, regions = self.paths(image, interval, self.calibration)
         except BaseException:
             self.reset()  # The history may be half updated.
@@ -83,20 +84,24 @@ class Pipeline:
             "face_detector_fallback": self.face_model and self.face_model.fallback,
         }
 
-    def _lay_out(self, device: Device, shape: tuple[int, ...]) -> None:
-        kind = FlatPaths if self.config.projection == "pinhole" else SpherePaths
+    def _lay_out(self, device: Device, config: Config, shape: tuple[int, ...]) -> ThreePaths:
+        kind = FlatPaths if config.projection == "pinhole" else SpherePaths
         with device.active():
-            self.paths: ThreePaths = kind(device, self.config, shape, self._static, self.face_model)
+            return kind(device, config, shape, self._static, self.face_model)
 
-    def _warm_up(self, device: Device) -> None:
-        shape = (480, 640) if self.config.projection == "pinhole" else (960, 1920)
+    def _warm_up(self, device: Device) -> ThreePaths:
+        config, shape = self.config, (480, 640)
+        if config.projection != "pinhole":
+            shape = (960, 1920)
+            if choose_preset(config.panorama).views.cubes:  # One frame of these can take minutes.
+                config = config.model_copy(update={"panorama": PanoramaSettings()})
         image = np.zeros((*shape, 3), np.uint8)
         image[200:280, 280:360] = 255
-        self._lay_out(device, shape)
-        self.reset()
-        if not np.isfinite(self.process(image).saliency).all():
+        paths = self._lay_out(device, config, shape)
+        paths(image, None, None)
+        if not np.isfinite(paths.saliency.host).all():
             raise ArithmeticError("the warm-up frame gave a map that is not finite")
-        self.reset()
+        return paths
 
 
 def _check(image: NDArray[np.uint8]) -> None:

@@ -10,7 +10,7 @@ from saliency_ros.settings import parse_assignment
 ROOT = Path(__file__).parents[1]
 EXPECTED = Config.load(overrides={"working_size": 320, "faces.detector": "viola_jones"})
 PLAIN = "working_size: 320\nfaces:\n  detector: viola_jones\n"
-FOR_ROS = "  ros__parameters:\n    use_sim_time: true\n    working_size: 320\n    faces.detector: viola_jones\n"
+FOR_ROS = "  ros__parameters: {use_sim_time: on, working_size: 320, faces.detector: viola_jones}\n"
 
 
 @pytest.mark.parametrize(
@@ -21,7 +21,7 @@ FOR_ROS = "  ros__parameters:\n    use_sim_time: true\n    working_size: 320\n  
         PLAIN.encode("utf-16"),
         b"working_size: '320'\nfaces.detector: viola_jones\nmotion:\n  # levels: 2\n",
         f"/**:\n{FOR_ROS}".encode(),
-        f"/robot/saliency:\n{FOR_ROS}camera:\n  ros__parameters:\n    device: /dev/video0\n".encode(),
+        f"/robot/saliency:\n{FOR_ROS}camera:\n  ros__parameters: {{device: /dev/video0}}".encode(),
     ],
 )
 def test_files_as_people_save_them(tmp_path, content):

@@ -21,7 +21,7 @@ def find_peaks(heights: NDArray[np.float32], most: int, min_contrast: float) -> 
         One row a peak, in cells from the map's top left corner: its x, y and height, then the left,
         top, right and bottom of its extent.
     """
-    rows, columns = heights.shape
+    columns = heights.shape[1]
     base = _median(heights)
     summits = _summits(heights, base + min_contrast)
     peaks = np.empty((most, 7))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import count
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,11 +73,12 @@ def rank_regions(
     for box, point, direction, score, cues, on_face in peaks:
         if on_face is None:
             cue: Pathway = "static" if cues[0] >= cues[1] else "dynamic"
-            place: dict[str, Any] = {"box": box, "point": point, "direction": direction}
-            region = Region(id=next(ids), score=score, cue=cue, **place)
+            number = next(ids)
         else:
-            region = Region(**vars(faces[on_face]) | {"score": score}, cue="face")
-        regions.setdefault(region.id, region)
+            face, cue = faces[on_face], "face"
+            number, box, point, direction = face.id, face.box, face.point, face.direction
+        region = Region(id=number, box=box, point=point, score=score, direction=direction, cue=cue)
+        regions.setdefault(number, region)
         if len(regions) == settings.max_count:
             break
     return tuple(regions.values())

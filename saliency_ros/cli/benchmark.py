@@ -5,6 +5,7 @@ import logging
 import os
 from argparse import Namespace
 from itertools import count, islice
+from typing import Any
 
 from saliency_ros.cli.options import load_config
 from saliency_ros.compute.device import Task
@@ -31,7 +32,7 @@ def main(arguments: Namespace) -> None:
     pipeline = Pipeline(config)
     stamps = count(0, round(1e9 / arguments.fps))
     contenders: dict[str, Contender] = {_OURS: lambda frame: pipeline.process(frame, next(stamps))}
-    yunet = pipeline.face_model and pipeline.face_model.yunet_file
+    yunet = pipeline.face_model.yunet_file if pipeline.face_model else None
     peer = "OpenCV" if yunet else "OpenCV without faces"
     try:
         contenders[peer] = OpenCvStack(arguments.size, yunet).in_turn
@@ -42,7 +43,10 @@ def main(arguments: Namespace) -> None:
     tasks = {**pipeline.paths.tasks, "fusion": pipeline.paths.fuse}
     stages = time_in_turns({name: _alone(t) for name, t in tasks.items()}, frames, arguments.frames)
 
-    setting = pipeline.describe() | {"size": arguments.size, "cores": len(os.sched_getaffinity(0))}
+    setting: dict[str, Any] = pipeline.describe() | {
+        "size": arguments.size,
+        "cores": len(os.sched_getaffinity(0)),
+    }
     if arguments.json:
         print(json.dumps({"format_version": 1, **setting, "whole": whole, "stages": stages}))
         return

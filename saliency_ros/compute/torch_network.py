@@ -40,7 +40,7 @@ def _hard_sigmoid(attributes: Attributes, x: Tensor) -> Tensor:
     slope, offset = attributes.get("alpha", 0.2), attributes.get("beta", 0.5)
     if abs(slope - 1 / 6) < 1e-6 and offset == 0.5:
         return F.hardsigmoid(x)
-    return (x * slope + offset).clamp(0, 1)
+    return torch.clamp(x * slope + offset, 0, 1)
 
 
 _OPERATORS: dict[str, Callable[..., Tensor]] = {

@@ -1,4 +1,4 @@
-"""Human gaze on panoramas: a folder with equirectangular `images/`, and `maps/` of the same names."""
+"""Human gaze on panoramas: equirectangular `images/`, and `maps/` of the same names."""
 
 from pathlib import Path
 

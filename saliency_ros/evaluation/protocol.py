@@ -80,7 +80,9 @@ def evaluate(pipeline: Pipeline, stimuli: Iterable[Stimulus]) -> dict[str, Score
             small = cv2.resize(
                 moment.result.saliency, counts.shape[::-1], None, 0, 0, cv2.INTER_AREA
             )
-            kept.setdefault(name, []).append((small, moment.points / moment.shape[1::-1]))
+            kept.setdefault(name, []).append(
+                (np.asarray(small, np.float32), moment.points / moment.shape[1::-1])
+            )
             scores.setdefault(name, []).append(_score(moment, small.astype(float), counts))
     if not scores:
         raise InputError("no fixations lie inside the stimuli; x and y are in each file's pixels")

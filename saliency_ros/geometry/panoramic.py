@@ -25,8 +25,8 @@ _LAYOUT_WIDTH = 640
 class PanoramicCamera:
     """Joins three frames of reference, for input images of `shape`.
 
-    The model works in the *level* frame, in which people stand upright. The mounting turns that into
-    the camera's *optical* frame, and `lens` turns that into input pixels.
+    The model works in the *level* frame, in which people stand upright. The mounting turns that
+    into the camera's *optical* frame, and `lens` turns that into input pixels.
     """
 
     def __init__(self, config: Config, shape: tuple[int, ...]) -> None:
@@ -59,4 +59,4 @@ class PanoramicCamera:
     def _layout(self) -> tuple[Points, NDArray[np.bool_]]:
         small = (max(_LAYOUT_WIDTH * self.shape[0] // self.shape[1], 1), _LAYOUT_WIDTH)
         rays = self.lens.rays(pixel_centres(small) * np.divide(self.shape, small)[::-1])
-        return Equirectangular((1, 1)).pixels(rays @ self._mount.T), rays.any(axis=-1)
+        return Equirectangular((1, 1)).pixels(rays @ self._mount.T), np.asarray(rays.any(axis=-1))

@@ -86,7 +86,9 @@ class DemoPanorama:
     def at(self, seconds: float) -> NDArray[np.uint8]:
         """The 1920×960 equirectangular view."""
         phase = math.tau * seconds / self.PERIOD
-        view = np.roll(self._yard, -round(self._SHAPE[1] * seconds / self.PERIOD), axis=1)
+        view: NDArray[np.uint8] = np.roll(
+            self._yard, -round(self._SHAPE[1] * seconds / self.PERIOD), axis=1
+        )
         self._ball.draw(view, 960 + 500 * math.sin(phase), 560 + 90 * math.cos(3 * phase))
         return view
 

@@ -25,7 +25,7 @@ def check_size(width: int, height: int) -> None:
 
 
 class DepthReducer:
-    """Turns one stream's 16-bit pixels into 8, allowing for sensors that fill only 10 or 12 bits."""
+    """Turns one stream's 16-bit pixels into 8, allowing for sensors that fill only 10 or 12."""
 
     def __init__(self) -> None:
         self._brightest = 0

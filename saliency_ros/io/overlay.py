@@ -29,7 +29,7 @@ def draw_overlay(frame: Picture, result: Result) -> Picture:
     heat = result.panorama.lay_over_input(result.saliency) if result.panorama else result.saliency
     levels = cv2.resize(as_grey_levels(heat), frame.shape[1::-1])
     kept = cv2.multiply(_in_colour(frame), cv2.applyColorMap(levels, _KEPT), scale=1 / 255)
-    picture = np.asarray(cv2.add(kept, cv2.applyColorMap(levels, _TINT)))
+    picture = np.asarray(cv2.add(kept, cv2.applyColorMap(levels, _TINT)), np.uint8)
     scale = max(max(picture.shape) / (1280 if result.panorama else 640), 0.7)
     for face in result.faces:
         _outline(picture, face.box, _CUE_COLOURS["face"], scale)

@@ -20,7 +20,7 @@ from saliency_ros.io.image_file import (
 
 
 def open_source(name: str, rate: float = DEFAULT_RATE) -> Source:
-    """A path, a webcam's index or device, `demo` or `demo360`. `rate` is for sources that have none."""
+    """A path, a webcam, `demo` or `demo360`. `rate` is for sources that have none."""
     path = Path(name).expanduser()
     if name and path.is_dir():
         if images := list_images(path):

@@ -37,7 +37,7 @@ class ManagedNode(LifecycleNode, Generic[_Settings]):  # type: ignore[misc]
         return self._settings.current
 
     def load(self, settings: _Settings) -> None:
-        """Gets ready to run with `settings`. If it fails, what was loaded before must still work."""
+        """Gets ready for `settings`. If it fails, what was loaded before must still work."""
 
     def unload(self) -> None:
         """Frees what `load` took."""

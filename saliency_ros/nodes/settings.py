@@ -12,7 +12,8 @@ class NodeSettings(Settings):
     """Every node's."""
 
     autostart: bool = Field(
-        True, description="Configure and activate at once; false waits for a lifecycle manager."
+        default=True,
+        description="Configure and activate at once; false waits for a lifecycle manager.",
     )
 
 
@@ -20,16 +21,18 @@ class SaliencySettings(Config, NodeSettings):
     """`saliency_node`'s."""
 
     image_transport: Literal["raw", "compressed"] = Field(
-        "raw", description="Listen to `image`, or to `image/compressed`."
+        default="raw", description="Listen to `image`, or to `image/compressed`."
     )
-    frame_id: str = Field("", description="The outputs' optical frame; empty for the image's.")
+    frame_id: str = Field(
+        default="", description="The outputs' optical frame; empty for the image's."
+    )
 
 
 class Saliency360Settings(SaliencySettings):
     """`saliency360_node`'s."""
 
     projection: Literal["pinhole", "equirectangular", "dual_fisheye"] = Field(
-        "equirectangular", description="The kind of camera."
+        default="equirectangular", description="The kind of camera."
     )
 
 
@@ -37,10 +40,12 @@ class SourceSettings(NodeSettings):
     """`source_node`'s."""
 
     source: str = Field(
-        "demo",
+        default="demo",
         coerce_numbers_to_str=True,
         description="A video, an image, a folder, a webcam's index, `demo` or `demo360`.",
     )
-    rate: float = Field(0.0, ge=0, le=1000, description="Frames a second; 0 for the source's own.")
-    loop: bool = Field(True, description="Start again at the end; false exits there.")
-    frame_id: str = Field("camera_optical_frame", description="The images' frame.")
+    rate: float = Field(
+        default=0.0, ge=0, le=1000, description="Frames a second; 0 for the source's own."
+    )
+    loop: bool = Field(default=True, description="Start again at the end; false exits there.")
+    frame_id: str = Field(default="camera_optical_frame", description="The images' frame.")

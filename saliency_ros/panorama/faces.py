@@ -15,10 +15,17 @@ from saliency_ros.compute.device import Device
 from saliency_ros.geometry.camera import Points
 from saliency_ros.geometry.sphere import pixel_centres, rotation
 from saliency_ros.panorama.source import PanoramaSource
-from saliency_ros.pathways.faces.boxes import CONFIDENCE, MAX_FACES
+from saliency_ros.pathways.faces.boxes import CONFIDENCE, HITS_PER_PROBABILITY, MAX_FACES
 from saliency_ros.pathways.faces.choice import FaceModel
 
-_PICTURE = (640, 704)
+_PICTURE = (704, 768)
+_FOCUS, _POLAR_FOCUS = 385, 365
+"""Pixels to a radian: 1.2 times a 1920×960 panorama's, which YuNet needs for a face of 16."""
+
+_WIDTHS, _SCORE_OFFSETS = (24, 44), (-0.1, 0.12)
+"""What is added to YuNet's least score, by a face's width. It is unsure of every small face, and
+a whole sphere of floor and ceiling gives it many chances to imagine a large one."""
+
 _SWEEP_SECONDS = 0.3
 _WALKING_PACE = math.radians(25)
 """How far in a second a face may have moved since its sector was searched."""
@@ -43,11 +50,11 @@ class _Tile:
 
 def _sectors() -> list[list[_Tile]]:
     height, width = _PICTURE
-    around = [[_Tile(rotation(yaw), 350, (0, 0), (width, height))] for yaw in (0, 180, 90, 270)]
-    polar = [rotation(yaw, pitch) for pitch in (64, -64) for yaw in range(0, 360, 60)]
+    around = [[_Tile(rotation(yaw), _FOCUS, (0, 0), (width, height))] for yaw in (0, 180, 90, 270)]
+    polar = [rotation(yaw, pitch) for pitch in (65.5, -65.5) for yaw in range(0, 360, 60)]
     size = (width // 2, height // 2)
     tiles = [
-        _Tile(axes, 320, (index % 2 * size[0], index // 2 % 2 * size[1]), size)
+        _Tile(axes, _POLAR_FOCUS, (index % 2 * size[0], index // 2 % 2 * size[1]), size)
         for index, axes in enumerate(polar)
     ]
     return around + [tiles[first : first + 4] for first in range(0, len(tiles), 4)]
@@ -73,8 +80,9 @@ class SphereFaces:
 
     def __init__(self, device: Device, model: FaceModel, source: PanoramaSource) -> None:
         self._picture = device.mirror((*_PICTURE, 3), np.uint8)
-        self._detector = model.detector(device, self._picture)
-        self._gather = source.gather(map(_rays, _SECTORS), len(_SECTORS), 350)
+        self._detector = model.detector(device, self._picture, _SCORE_OFFSETS[0])
+        self._min_score = model.min_score
+        self._gather = source.gather(map(_rays, _SECTORS), len(_SECTORS), _FOCUS)
         self._searches = [device.task(partial(self._search, i)) for i in range(len(_SECTORS))]
         self._found: list[list[SphereFace]] = [[] for _ in _SECTORS]
         self._next = 0
@@ -93,6 +101,9 @@ class SphereFaces:
         for sector in sorted(self._searched):
             self._searches[sector].run()
             boxes = self._detector.detections(restart=True)
+            if self._detector.on_device is not None:
+                least = self._min_score + np.interp(boxes[:, 2], _WIDTHS, _SCORE_OFFSETS)
+                boxes = boxes[boxes[:, CONFIDENCE] >= HITS_PER_PROBABILITY * least]
             self._found[sector] = [_on_sphere(box, _SECTORS[sector]) for box in boxes]
 
     def faces(self, interval: float, carry_over: Callable[[Points], Points]) -> list[SphereFace]:

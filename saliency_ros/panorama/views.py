@@ -33,7 +33,7 @@ class ViewSet:
 
     @classmethod
     def of_cubes(cls, step: float) -> "ViewSet":
-        """Multiple Cubic Projection: a cube turned by yaw, then pitch, each from 0° to under 90°."""
+        """Multiple Cubic Projection: cubes turned by yaw, then pitch, from 0° to under 90°."""
         turns = np.arange(0, 90 - 1e-6, step)
         cubes = [rotation(yaw, pitch) for yaw in turns for pitch in turns]
         return cls(np.array([cube @ rotation(*f) for cube in cubes for f in CUBE_FACES]), 90, True)

@@ -194,7 +194,7 @@ def _phase_equations(
 def _reweighted(
     equations: Array, y: int, x: int, vx: Scalar, vy: Scalar, cutoff: Scalar
 ) -> tuple[Scalar, Scalar, Scalar, Scalar]:
-    """One round of Tukey-weighted least squares: the flow, its mean squared residual, its weight."""
+    """One round of Tukey-weighted least squares: the flow, its mean squared misfit, its weight."""
     xx = yy = f32(_DAMPING)
     xy = xt = yt = tt = f32(0)
     total = f32(1e-6)
@@ -213,7 +213,7 @@ def _reweighted(
 
 @inline
 def _clear_of_border(position: Scalar, shift: Scalar, size: int) -> Scalar:
-    """Falls to 0 where, in either frame, the filters reach into the mirror image past the border."""
+    """Falls to 0 where, in either frame, the filters reach past the border."""
     nearest = min(position + min(shift, f32(0)), f32(size - 1) - position - max(shift, f32(0)))
     clear = clamp((nearest + f32(0.2)) * f32(0.45), f32(0), f32(1))
     return clear * clear * clear

@@ -56,7 +56,7 @@ class MotionGate:
 def _energies(
     out: Array, current: Array, previous: Array, camera: Array, field: Array, flow: Array
 ) -> None:
-    """The frame difference that the camera leaves, what the flow leaves of that, and the texture."""
+    """The change that the camera leaves, what the flow leaves of that, and the texture."""
     _, height, width = out.shape
     for y in rows(height):
         for x in columns(width):

@@ -37,8 +37,7 @@ class Run:
     ) -> None:
         """Calls `step(index)`, which returns its loss, for each step not yet done.
 
-        Args:
-            state: The modules and optimisers that the steps change.
+        `state` names the modules and optimisers that the steps change.
         """
         path = self.folder / f"{stage}.pt"
         done = self._restore(path, state)

@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 def train(recipe: Recipe, datasets: Sequence[Path], output: Path) -> None:
-    """Writes `output`. Until then checkpoints lie beside it, and the same call resumes from them."""
+    """Writes `output`. Until then checkpoints lie beside it, from which the same call resumes."""
     device = _device(recipe.device)
     data = load_gaze(datasets, recipe.gaze_sigma, device)
     identity = recipe.values() | {"data": [len(data.images), int(data.images[:, :, ::16].sum())]}

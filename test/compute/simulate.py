@@ -1,4 +1,4 @@
-"""Runs recorded kernel calls on Numba's CUDA simulator, and compares them with the CPU's results."""
+"""Runs recorded kernel calls on Numba's CUDA simulator, against the CPU's results."""
 
 import pickle
 import sys

@@ -11,7 +11,7 @@ from saliency_ros.compute.cpu import Cpu
 from saliency_ros.errors import ModelError
 from saliency_ros.networks.weights import load_network
 
-PLAN = (
+PLAN = (  # noqa: SIM905
     "64 64 pool 128 128 pool 256 256 256 pool 512 512 512 pool 512 512 512 "
     "512 512 512 up 512 512 512 up 256 256 256 up 128 128 up 64 64 1"
 ).split()

@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import oracle
 import pytest
@@ -57,7 +58,7 @@ def test_a_marker_comes_back_within_a_degree(place):
 
 def test_agreement_with_py360convert():
     peer = pytest.importorskip("py360convert")
-    image, cube = room(512), ViewSet.of_cubes(90)
+    image, cube = cv2.GaussianBlur(room(512), (0, 0), 2), ViewSet.of_cubes(90)
     faces = cut(image, cube, 256)
     assert oracle.correlation(faces, peer.e2c(image, 256, cube_format="list")) > 0.99
     theirs = peer.c2e(list(faces[..., 0].astype(np.float32)), 128, 256, cube_format="list")

@@ -8,8 +8,9 @@ from scenes import pipeline, scenery
 from scipy import stats
 from sphere import direction, grid
 
-torch = pytest.importorskip("torch", reason="needs PyTorch")
+pytest.importorskip("torch", reason="needs PyTorch")
 
+import torch
 from onnx import numpy_helper
 
 from saliency_ros.cli.main import main
@@ -120,7 +121,7 @@ def test_salgans_loss_against_the_formula():
 
 
 def test_salgan_is_fine_tuned_with_the_papers_layers_frozen(own_data, tmp_path, monkeypatch):
-    """A narrow generator of the same form stands in, since one step of the real one takes seconds."""
+    """A narrow generator of the same form stands in, as a step of the real one takes seconds."""
     shapes = [(min(out, 4), min(into, 4), *rest) for out, into, *rest in salgan.SHAPES]
     monkeypatch.setattr(salgan, "SHAPES", shapes)
     rng = np.random.default_rng(0)

@@ -23,7 +23,7 @@ class FaceModel:
     """
 
     def __init__(self, settings: FaceSettings) -> None:
-        self._settings = settings
+        self.min_score = settings.min_score
         self.name: str = settings.detector
         self.fallback: str | None = None
         self._networks: dict[str, Network] = {}
@@ -43,10 +43,15 @@ class FaceModel:
         else:
             self._cascades = Cascades(settings.cascade, standing_in=self.fallback is not None)
 
-    def detector(self, device: Device, frame: Mirror) -> Detector:
-        """A detector that reads `frame`."""
+    def detector(self, device: Device, frame: Mirror, score_offset: float = 0) -> Detector:
+        """A detector that reads `frame`. `score_offset` is added to YuNet's least score."""
         if self.name == "viola_jones":
             return ViolaJones(self._cascades, frame.host)
         if device.name not in self._networks:
             self._networks[device.name] = device.network(self._yunet)
-        return YuNet(device, self._networks[device.name], frame.device, self._settings.min_score)
+        return YuNet(
+            device,
+            self._networks[device.name],
+            frame.device,
+            max(self.min_score + score_offset, 0.1),
+        )

@@ -4,7 +4,7 @@ import hashlib
 import os
 import threading
 import urllib.request
-from concurrent.futures import Future, TimeoutError
+from concurrent import futures
 from http.client import HTTPException
 from pathlib import Path
 
@@ -35,7 +35,7 @@ def cached_yunet() -> Path:
         partial = path.with_suffix(f".{os.getpid()}.part")
         partial.write_bytes(content)
         partial.replace(path)
-    except (OSError, HTTPException, TimeoutError, ValueError) as error:
+    except (OSError, HTTPException, futures.TimeoutError, ValueError) as error:
         raise ModelError(f"YuNet could not be downloaded ({str(error) or 'timed out'})") from error
     return path
 
@@ -46,7 +46,7 @@ def _is_genuine(content: bytes) -> bool:
 
 def _fetch(url: str) -> bytes:
     # A socket's timeout covers neither a name look-up nor a server that trickles.
-    answer: Future[bytes] = Future()
+    answer: futures.Future[bytes] = futures.Future()
 
     def read() -> None:
         try:

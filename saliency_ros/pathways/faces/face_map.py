@@ -11,9 +11,8 @@ from saliency_ros.pathways.faces.boxes import CONFIDENCE, MAX_FACES, Detections,
 class FaceMap:
     """Writes Mᶠ to `out` for faces found in a frame of `shape`, at half its resolution.
 
-    The thesis' Gaussians are wide, modulated, and cut at the face's ellipse. Under the learned model
-    they are `soft`: narrow, whole and unmodulated, as the network already ranks the faces. So they
-    are on a sphere, which has no centre to be eccentric from.
+    The thesis' Gaussians are wide, modulated, and cut at the face's ellipse. The others are soft:
+    narrow, whole and unmodulated, since the network ranks the faces, and a sphere has no centre.
     """
 
     def __init__(self, device: Device, config: Config, out: Array, shape: tuple[int, int]) -> None:
@@ -25,7 +24,7 @@ class FaceMap:
         """γ, as an array of one element on the device."""
 
     def set_faces(self, faces: Detections) -> None:
-        """Stages a row with the faces' count and γ, then each one's centre, sigmas and amplitude."""
+        """Stages a row with the faces' count and γ, then each one's centre, sigmas and height."""
         table = self._table.host
         table[0, :2] = len(faces), 0
         if not len(faces):

@@ -19,7 +19,7 @@ _HEADS = ("cls", "obj", "bbox")
 
 
 def load_yunet(path: Path) -> onnx.ModelProto:
-    """The network for any multiple of 32 pixels, with one output: class, object and box by anchor."""
+    """The network for any multiple of 32 pixels, with one output: each anchor's scores and box."""
     model = read_onnx(path)
     graph = model.graph
     heads = {head: [f"{head}_{stride}" for stride in _STRIDES] for head in _HEADS}

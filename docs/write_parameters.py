@@ -1,0 +1,46 @@
+"""Writes parameters.md from the settings' definitions."""
+
+import json
+from pathlib import Path
+from typing import get_args
+
+from saliency_ros.config import Config
+from saliency_ros.nodes.settings import SaliencySettings, SourceSettings
+from saliency_ros.settings import Settings, limits
+from saliency_ros.training.recipe import Recipe
+
+INTRODUCTION = """# Parameters
+
+Written by `python docs/write_parameters.py`. The same names serve `Config.load`, `--set`, YAML
+files (nested or dotted) and ROS parameters. A relative path starts from the working directory.
+"""
+
+
+def table(title: str, kind: type[Settings], without: type[Settings] = Settings) -> str:
+    """A section on the settings of `kind` that `without` lacks."""
+    lines = [f"## {title}", "", "| Name | Default | Values | Meaning |", "|---|---|---|---|"]
+    defaults = kind().values()
+    for name, field in kind.fields().items():
+        if name not in without.fields():
+            choices = [f"`{each}`" for each in get_args(field.annotation) if isinstance(each, str)]
+            bounds = limits(field)
+            values = f"{bounds[0]:.10g} to {bounds[1]:.10g}" if bounds else ", ".join(choices)
+            lines.append(
+                f"| `{name}` | `{json.dumps(defaults[name])}` | {values} | {field.description} |"
+            )
+    return "\n".join(lines) + "\n"
+
+
+def page() -> str:
+    """The whole page."""
+    sections = [
+        table("The pipeline", Config),
+        table("Also in `saliency_node` and `saliency360_node`", SaliencySettings, Config),
+        table("`source_node`", SourceSettings),
+        table("`saliency train`", Recipe),
+    ]
+    return "\n".join([INTRODUCTION, *sections])
+
+
+if __name__ == "__main__":
+    Path(__file__).with_name("parameters.md").write_text(page())
