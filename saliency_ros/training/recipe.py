@@ -43,7 +43,7 @@ class AdversarialSettings(Settings):
 
     statistics: Literal["2017", "2018", "measured"] = Field(
         default="measured",
-        description="The scores' means and spreads: as published, or as measured before tuning.",
+        description="The scores' means and spreads: published, or measured before tuning.",
     )
     decoder_steps: int = Field(
         default=5000,
