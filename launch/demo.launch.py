@@ -17,7 +17,7 @@ def generate_launch_description() -> LaunchDescription:
     namespace = LaunchConfiguration("namespace")
     clock = {"use_sim_time": LaunchConfiguration("use_sim_time")}
     camera = PythonLaunchDescriptionSource(
-        PathJoinSubstitution([share, "launch", [LaunchConfiguration("camera"), ".launch.py"]])
+        [PathJoinSubstitution([share, "launch", LaunchConfiguration("camera")]), ".launch.py"]
     )
     source = Node(
         package="saliency_ros",

@@ -39,7 +39,8 @@ class Graph:
         deadline, next_turn = time.monotonic() + _PATIENCE_SECONDS, 0
         while not done():
             now = time.monotonic()
-            assert now < deadline, "\n".join(process.log() for process in self.processes)
+            failed = any(process.poll() for process in self.processes)
+            assert now < deadline and not failed, "\n".join(process.log() for process in self.processes)
             if now > next_turn:
                 meanwhile()
                 next_turn = now + 0.1
