@@ -19,7 +19,7 @@ from saliency_ros.fusion.rules import (
 
 
 class Fusion:
-    """Fuses `maps`, 3×H×W. `fit` serves the learned rule alone.
+    """Fuses `maps`, 3×H×W. `fit` replaces the learned rule's shipped numbers.
 
     Attributes:
         fused: 1×H×W, in [0, 1].
@@ -33,11 +33,12 @@ class Fusion:
         config: Config,
         maps: Array,
         confidence: Array,
-        fit: learned.Fit = learned.Fit(),  # noqa: B008
+        fit: learned.Fit | None = None,
     ) -> None:
         self._device, self._maps, self._confidence = device, maps, confidence
         self._rule, self._floor = _choose_rule(config)
         shape = maps.shape[1:]
+        fit = fit or (learned.Fit() if config.projection == "pinhole" else learned.ON_A_SPHERE)
         prior = fit.prior(shape) if self._rule is None else centre_prior(shape)
         self._prior = device.array(prior) if config.center_bias else None
         self._fit = device.array(fit)

@@ -35,11 +35,15 @@ class Fit(NamedTuple):
     motion_gain: float = 5.0
     half_speed: float = 0.15
     face_gain: float = 2.5
-    prior_sigma: float = 0.2
+    prior_sigma: float = 0.21
 
     def prior(self, shape: tuple[int, ...]) -> NDArray[np.float64]:
         """The centre bias, which multiplies the fused map."""
         return (stretched_prior(shape, self.prior_sigma) + 0.05) / 1.05
+
+
+ON_A_SPHERE = Fit(face_gain=1.0)
+"""People who explore a panorama dwell less on faces than people who watch a clip."""
 
 
 @kernel

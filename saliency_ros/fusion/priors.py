@@ -21,4 +21,4 @@ def stretched_prior(shape: tuple[int, ...], sigma: float = 0.25) -> NDArray[np.f
 def equator_prior(height: int) -> NDArray[np.float64]:
     """For each row of a panorama: 1 at the horizon, and never nothing at the floor or ceiling."""
     degrees = 180 * ((np.arange(height) + 0.5) / height - 0.5)
-    return np.asarray(0.3 + 0.7 * np.exp(-0.5 * (degrees / 20) ** 2))
+    return np.asarray(0.4 + 0.6 * np.exp(-0.5 * (degrees / 17) ** 2))

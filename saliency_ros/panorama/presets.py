@@ -16,7 +16,6 @@ class Preset:
         global_turns: At how many headings the whole panorama is run. Two hide the seam.
         global_weight: The local branch has the rest.
         power: The fused map is raised to it: below 1, gaze is spread wider than on a screen.
-        floor: The share of the peak that every direction gets.
     """
 
     views: ViewSet
@@ -25,16 +24,13 @@ class Preset:
     global_turns: int = 1
     global_weight: float = 0.5
     power: float = 1.0
-    floor: float = 0.0
 
 
 PRESETS = {
     "paper2017": Preset(ViewSet.of_cubes(10)),
     "paper2018": Preset(ViewSet.of_cubes(45), global_weight=0.25),
-    "realtime": Preset(ViewSet.of_rings([(0, 4)], 110), 224, 160, 2, 0.4, 0.8, 0.02),
-    "quality": Preset(
-        ViewSet.of_rings([(0, 8), (50, 4), (-50, 4)], 100), 288, 224, 4, 0.4, 0.8, 0.02
-    ),
+    "realtime": Preset(ViewSet.of_rings([(0, 8)], 100), 256, 96, 2, 0.1, 0.8),
+    "quality": Preset(ViewSet.of_rings([(0, 16), (45, 8), (-45, 8)], 100), 384, 224, 4, 0.15, 0.8),
 }
 
 

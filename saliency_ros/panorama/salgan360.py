@@ -94,7 +94,7 @@ class SalGan360:
         self._back()
         device.run(_unturn, maps, self._global.maps, self._visible)
         measure(device, self._statistics, maps[:_COVERED])
-        shaping = f32(preset.global_weight), f32(preset.power), f32(preset.floor)
+        shaping = f32(preset.global_weight), f32(preset.power)
         device.run(_fuse, self._out, maps, self._statistics, self._prior, *shaping)
         self._gate(self._out, self._global.planes[0])
 
@@ -126,7 +126,6 @@ def _fuse(
     prior: Array,
     global_weight: Scalar,
     power: Scalar,
-    floor: Scalar,
 ) -> None:
     """Each branch counts relative to its peak; where no view reaches, the global one stands in."""
     global_peak = max(statistics[_GLOBAL, MAXIMUM], f32(1e-12))
@@ -136,4 +135,4 @@ def _fuse(
             whole, local = maps[_GLOBAL, y, x] / global_peak, maps[_LOCAL, y, x] / local_peak
             local += max(f32(1) - maps[_COVERED, y, x], f32(0)) * whole
             fused = global_weight * whole + (f32(1) - global_weight) * local
-            out[y, x] = (math.pow(fused, power) + floor) * prior[y] * local_peak
+            out[y, x] = math.pow(fused, power) * prior[y] * local_peak

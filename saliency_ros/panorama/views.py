@@ -15,7 +15,7 @@ from saliency_ros.geometry.sphere import Equirectangular, pixel_centres, rotatio
 CUBE_FACES = ((0, 0), (90, 0), (180, 0), (270, 0), (0, 90), (0, -90))
 """The yaw and pitch of the front, right, back, left, top and bottom faces."""
 
-_BLENDED = 4
+_BLENDED = 8
 _FADE = 0.15
 """Where the feathers sum to less than this, the views fade out instead of ending in an edge."""
 
@@ -40,8 +40,15 @@ class ViewSet:
 
     @classmethod
     def of_rings(cls, rings: Sequence[tuple[float, int]], field_of_view: float) -> "ViewSet":
-        """Upright views: for each (pitch, count), so many evenly around."""
-        axes = [rotation(360 * i / count, pitch) for pitch, count in rings for i in range(count)]
+        """Upright views: for each (pitch, count), so many evenly around.
+
+        Every other view is a mirror image, so that neighbours make different mistakes.
+        """
+        axes = [
+            rotation(360 * index / count, pitch) * [(-1) ** index, 1, 1]
+            for pitch, count in rings
+            for index in range(count)
+        ]
         return cls(np.array(axes), field_of_view, False)
 
     @property
