@@ -35,8 +35,13 @@ def main() -> None:
     gather(faces)
     maps[...] = faces[..., 1]
 
-    def ours(_: Any) -> tuple[Any, Any]:
-        gather(faces)
+    other_half = device.task(lambda: gather(faces[3:], 3))
+
+    def ours(frame: Any) -> tuple[Any, Any]:
+        source.load(frame)
+        other_half.start()  # As in the pipeline, and as OpenCV does for py360convert: two cores.
+        gather(faces[:3])
+        other_half.wait()
         project_back()
         return faces, back
 

@@ -48,9 +48,9 @@ class SpherePaths(ThreePaths):
         self._clear = visible_sphere(config.panorama, self._camera, maps.shape[1:])
         self._visible = device.array(self._clear)
         self._describer = SphereDescriber(self._camera, self.coarse.host.shape[1:])
-        self.dynamic = None
+        self._static = self.dynamic = None
         if static is not None:
-            pathway = SalGan360(
+            self._static = SalGan360(
                 device,
                 *static.network(device),
                 preset=choose_preset(config.panorama),
@@ -59,7 +59,7 @@ class SpherePaths(ThreePaths):
                 visible=self._visible,
                 out=maps[STATIC],
             )
-            self.tasks["static"] = device.task(pathway)
+            self.tasks |= {name: device.task(part) for name, part in self._static.branches.items()}
         if "dynamic" in config.pathways:
             self.dynamic = SphereMotion(device, config, self._source, maps[DYNAMIC], self.shape)
             self.tasks["dynamic"] = device.task(self.dynamic)
@@ -108,6 +108,8 @@ class SpherePaths(ThreePaths):
         return found
 
     def _fuse(self) -> None:
+        if self._static is not None:
+            self._static.finish()
         self._face_map()
         self.device.run(weigh_planes, self.maps.device, self._visible)
         super()._fuse()

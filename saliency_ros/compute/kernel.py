@@ -22,6 +22,9 @@ Scalar = Any
 f32: Callable[[Any], Scalar] = np.float32
 """Wraps each constant in a kernel, because a bare one turns the arithmetic into float64."""
 
+u32: Callable[[Any], Scalar] = np.uint32
+"""Likewise for whole numbers. An unsigned index also skips the test for a negative one."""
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 

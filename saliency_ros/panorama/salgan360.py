@@ -20,28 +20,25 @@ _GLOBAL, _LOCAL, _COVERED = range(3)
 
 
 class _Branch:
-    """Runs the network on `count` views, a batch at a time, so that memory stays bounded."""
+    """Fills `maps` for the views from `first` on, a batch at a time, so memory stays bounded."""
 
     def __init__(
-        self,
-        device: Device,
-        network: Network,
-        gather: Gather,
-        shape: tuple[int, int, int],
-        stride: int,
+        self, device: Device, network: Network, gather: Gather, maps: Array, first: int, stride: int
     ) -> None:
         self._device, self._network, self._gather = device, network, gather
-        count, height, width = shape
-        batch = min(count, device.batch_size)
+        self.maps, self._first = maps, first
+        batch, height, width = (
+            min(len(maps), device.batch_size),
+            *(stride * n for n in maps.shape[1:]),
+        )
         self._pixels = device.zeros((batch, height, width, 3), np.uint8)
         self.planes = device.zeros((batch, 3, height, width))
-        self.maps = device.zeros((count, height // stride, width // stride))
 
     def __call__(self) -> None:
-        for first in range(0, len(self.maps), len(self.planes)):
-            maps = self.maps[first : first + len(self.planes)]
+        for start in range(0, len(self.maps), len(self.planes)):
+            maps = self.maps[start : start + len(self.planes)]
             pixels, planes = self._pixels[: len(maps)], self.planes[: len(maps)]
-            self._gather(pixels, first)
+            self._gather(pixels, self._first + start)
             self._device.run(to_planes, planes, pixels.reshape(-1, 3 * pixels.shape[2]))
             self._network(maps, planes)
 
@@ -50,6 +47,9 @@ class SalGan360:
     """Writes the static map of `source` to `out`, equirectangular and level.
 
     `visible`, of the same shape, is 0 where the robot's body is.
+
+    Attributes:
+        branches: The network's work, in parts that can run side by side. `finish` follows them.
     """
 
     def __init__(
@@ -70,15 +70,22 @@ class SalGan360:
         turns, rays = preset.global_turns, Equirectangular(whole).rays(pixel_centres(whole))
         turned = (rays @ rotation(360 * turn / turns).T for turn in range(turns))
         gather = source.gather(turned, turns, max(whole[1], 2 * whole[0]) / math.tau)
-        self._global = _Branch(device, network, gather, (turns, *whole), size.stride)
+        maps = device.zeros((turns, *(side // size.stride for side in whole)))
+        self._global = _Branch(device, network, gather, maps, 0, size.stride)
 
         views, patch = preset.views, squashed if size.fixed else (preset.view_side,) * 2
         gather = source.gather(views.rays(patch), len(views.axes), patch[1] / 2 / views.half_side)
-        self._local = _Branch(device, network, gather, (len(views.axes), *patch), size.stride)
+        maps = device.zeros((len(views.axes), *(side // size.stride for side in patch)))
+        half = len(maps) // 2
+        self.branches = {
+            "views, first half": _Branch(device, network, gather, maps[:half], 0, size.stride),
+            "views, second half": _Branch(device, network, gather, maps[half:], half, size.stride),
+            "whole panorama": self._global,
+        }
 
         self._maps = device.zeros((3, *out.shape))
-        self._back = BackProjection(device, views, self._maps[_LOCAL], self._local.maps)
-        self._local.maps.fill(1)
+        self._back = BackProjection(device, views, self._maps[_LOCAL], maps)
+        maps.fill(1)
         self._back()
         self._maps[_COVERED] = self._maps[_LOCAL]
         self._statistics = device.zeros((2, STATISTICS))
@@ -86,11 +93,9 @@ class SalGan360:
         self._prior = device.array(equator_prior(rows_down) if with_prior else np.ones(rows_down))
         self._gate = SceneGate(device, whole, pixels_across=2 * out.shape[1])
 
-    def __call__(self) -> None:
-        """Runs on the frame as it is now."""
+    def finish(self) -> None:
+        """Fuses what the branches found."""
         device, preset, maps = self._device, self._preset, self._maps
-        self._global()
-        self._local()
         self._back()
         device.run(_unturn, maps, self._global.maps, self._visible)
         measure(device, self._statistics, maps[:_COVERED])

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterable
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from saliency_ros.compute.device import Device
-from saliency_ros.compute.kernel import Array, columns, kernel, rows
+from saliency_ros.compute.kernel import Array, columns, kernel, rows, u32
 from saliency_ros.geometry.camera import Points
 from saliency_ros.geometry.panoramic import PanoramicCamera
 from saliency_ros.geometry.resize import fitted_shape, resized
@@ -26,13 +27,17 @@ class PanoramaSource:
         shape = camera.shape
         height, width = shape if max(shape) <= _LONGEST_KEPT else fitted_shape(shape, _REDUCED_TO)
         self._levels = [
-            device.mirror((max(height >> level, 2), max(width >> level, 2), 3), np.uint8)
+            device.mirror((max(height >> level, 2), max(width >> level, 2), 4), np.uint8)
             for level in range(_LEVELS)
         ]
 
     def load(self, image: NDArray[np.uint8]) -> None:
         """Stages a BGR frame."""
-        for level in self._levels:
+        full, *smaller = self._levels
+        image = resized(image, full.host.shape[:2])
+        cv2.cvtColor(image, cv2.COLOR_BGR2BGRA, full.host)
+        image = full.host
+        for level in smaller:
             level.host[...] = image = resized(image, level.host.shape[:2])
 
     def upload(self) -> None:
@@ -68,25 +73,41 @@ class Gather:
         """Fills `out`, uint8 n×H×W×3, with the views from `first` on."""
         table = self._table[first : first + len(out)]
         flat = (table.shape[0] * table.shape[1], -1)
-        image = self._image.reshape(len(self._image), -1)
-        self._device.run(_gather, table.reshape(flat), out.reshape(flat), image)
+        image = self._image.reshape(len(self._image), -1).view(np.uint32)
+        self._device.run(_gather, table.reshape(flat).view(np.uint32), out.reshape(flat), image)
 
 
 @kernel
 def _gather(table: Array, out: Array, image: Array) -> None:
-    """Bilinear, in whole numbers, wrapping at the sides. The table is first to size the launch."""
-    height, row_bytes = np.uint32(image.shape[0]), np.uint32(image.shape[1])
-    one, three = np.uint32(_ONE), np.uint32(3)
+    """Bilinear, wrapping at the sides. The table is first, to give each pixel a GPU thread.
+
+    A pixel is one 32-bit word, and blue and red share a multiplication, 16 bits apart.
+    """
+    height, width = u32(image.shape[0]), u32(image.shape[1])
+    one, bits, low, pair, green = (
+        u32(_ONE),
+        u32(_FRACTION_BITS),
+        u32(_ONE - 1),
+        u32(0xFF00FF),
+        u32(0xFF00),
+    )
     for y in rows(table.shape[0]):
-        for x in columns(table.shape[1] // 2):
-            at_x, at_y = np.uint32(table[y, 2 * x]), np.uint32(table[y, 2 * x + 1])
-            left, across = (at_x // one) * three, at_x % one
-            top, down = at_y // one, at_y % one
-            right = left + three if left + three < row_bytes else np.uint64(0)
-            bottom = top + np.uint32(1) if top + np.uint32(1) < height else top
-            for channel in range(3):
-                a, b = left + np.uint32(channel), right + np.uint32(channel)
-                upper = image[top, a] * (one - across) + image[top, b] * across
-                lower = image[bottom, a] * (one - across) + image[bottom, b] * across
-                total = upper * (one - down) + lower * down + np.uint32(_ONE * _ONE // 2)
-                out[y, 3 * x + channel] = total >> np.uint32(2 * _FRACTION_BITS)
+        for x in columns(table.shape[1]):
+            at_x, at_y = table[y, x] & u32(0xFFFF), table[y, x] >> u32(16)
+            left, across, top, down = at_x >> bits, at_x & low, at_y >> bits, at_y & low
+            right = left + u32(1) if left + u32(1) < width else u32(0)
+            bottom = top + u32(1) if top + u32(1) < height else top
+            a, b, c, d = (
+                image[top, left],
+                image[top, right],
+                image[bottom, left],
+                image[bottom, right],
+            )
+            wa, wb = (one - across) * (one - down), across * (one - down)
+            wc, wd = (one - across) * down, across * down
+            outer = (a & pair) * wa + (b & pair) * wb + (c & pair) * wc + (d & pair) * wd
+            middle = (a & green) * wa + (b & green) * wb + (c & green) * wc + (d & green) * wd
+            outer += u32(0x800080)
+            out[y, 3 * x] = (outer >> u32(8)) & u32(255)
+            out[y, 3 * x + 1] = (middle + u32(0x8000)) >> u32(16)
+            out[y, 3 * x + 2] = outer >> u32(24)

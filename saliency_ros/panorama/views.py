@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saliency_ros.compute.device import Device
-from saliency_ros.compute.kernel import Array, columns, f32, kernel, rows
-from saliency_ros.compute.sampling import bilinear
+from saliency_ros.compute.kernel import Array, Scalar, columns, kernel, rows, u32
 from saliency_ros.geometry.camera import Points
 from saliency_ros.geometry.sphere import Equirectangular, pixel_centres, rotation, view_rays
 
@@ -85,25 +84,36 @@ class BackProjection:
     def __init__(self, device: Device, views: ViewSet, out: Array, maps: Array) -> None:
         self._device, self._out, self._maps = device, out, maps
         rays = Equirectangular(out.shape).rays(pixel_centres(out.shape)).reshape(-1, 3)
-        layers = [
-            np.column_stack([view, place * maps.shape[:0:-1] - 0.5, weight]).astype(np.float32)
-            for view, place, weight in views.sources(rays)
-        ]
-        self._table = device.array(np.reshape(layers, (-1, *out.shape, 4)))
+        last = np.subtract(maps.shape[:0:-1], 1)
+        cells, shares = [], []
+        for view, place, weight in views.sources(rays):
+            place = (place * (last + 1) - 0.5).clip(0, last)
+            corner = np.minimum(np.floor(place), last - 1)
+            cells.append((view * (last[1] + 1) + corner[:, 1]) * (last[0] + 1) + corner[:, 0])
+            shares.append(np.column_stack([place - corner, weight]).astype(np.float32))
+        self._cells = device.array(np.reshape(cells, (-1, *out.shape)), np.uint32)
+        self._shares = device.array(np.reshape(shares, (-1, *out.shape, 3)))
 
     def __call__(self) -> None:
         """Runs on the maps as they are now."""
-        self._device.run(_back_project, self._out, self._maps, self._table)
+        flat, width = self._maps.reshape(-1), u32(self._maps.shape[2])
+        self._device.run(_back_project, self._out, flat, width, self._cells, self._shares)
 
 
 @kernel
-def _back_project(out: Array, maps: Array, table: Array) -> None:
+def _back_project(out: Array, maps: Array, width: Scalar, cells: Array, shares: Array) -> None:
+    """`cells` has each sample's top left cell; `shares` how far across and down, and its weight."""
     for y in rows(out.shape[0]):
         for x in columns(out.shape[1]):
             out[y, x] = 0
-        for layer in range(len(table)):
+        for layer in range(len(cells)):
             for x in columns(out.shape[1]):
-                view, weight = int(table[layer, y, x, 0]), table[layer, y, x, 3]
-                if weight > f32(0):
-                    at_x, at_y = table[layer, y, x, 1], table[layer, y, x, 2]
-                    out[y, x] += weight * bilinear(maps, view, at_x, at_y)
+                top, across, down = (
+                    cells[layer, y, x],
+                    shares[layer, y, x, 0],
+                    shares[layer, y, x, 1],
+                )
+                bottom = top + width
+                upper = maps[top] + across * (maps[top + u32(1)] - maps[top])
+                lower = maps[bottom] + across * (maps[bottom + u32(1)] - maps[bottom])
+                out[y, x] += shares[layer, y, x, 2] * (upper + down * (lower - upper))

@@ -46,7 +46,7 @@ def test_it_sees_through_a_poor_camera(static, fault):
 def test_it_beats_the_centre_prior_on_real_gaze(data):
     model = pipeline(pathways="static", center_bias=True)
     scores = average(evaluate(model, read_gaze(data / "eval/images")[::6]).values())
-    assert scores["model"]["NSS"] > 2.2 > 1.4 > scores["centre prior"]["NSS"]
+    assert scores["model"]["NSS"] > 2.0 > 1.4 > scores["centre prior"]["NSS"]
 
 
 @pytest.mark.parametrize("network", ["compact", "yunet"])

@@ -40,7 +40,9 @@ class Graph:
         while not done():
             now = time.monotonic()
             failed = any(process.poll() for process in self.processes)
-            assert now < deadline and not failed, "\n".join(process.log() for process in self.processes)
+            assert now < deadline and not failed, "\n".join(
+                process.log() for process in self.processes
+            )
             if now > next_turn:
                 meanwhile()
                 next_turn = now + 0.1
