@@ -69,7 +69,7 @@ class Recipe(Settings):
     )
     backbone: str = Field(
         default="",
-        description="A timm MobileNet or EfficientNet on which to build a new compact network instead.",
+        description="A timm MobileNet or EfficientNet on which to build a new network instead.",
     )
     frozen_stages: int = Field(
         default=0, ge=0, le=7, description="The backbone's first stages that keep their weights."
