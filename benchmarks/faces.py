@@ -19,7 +19,8 @@ LARGE = 20
 def matched(faces: list[tuple[int, int, int, int]], heads: list[list[float]]) -> list[int]:
     """The heads found, one for each true face.
 
-    A head's box is larger than its face's, so a match needs an IoU of only 0.3.
+    A head's box is far larger than its face's, so a match is a face that lies mostly inside it
+    and covers a tenth of it.
     """
     boxes = np.array(heads)[:, :4]
     found: list[int] = []
@@ -28,7 +29,8 @@ def matched(faces: list[tuple[int, int, int, int]], heads: list[list[float]]) ->
         shared = (ends - np.maximum(boxes[:, :2], face[:2])).clip(0).prod(axis=1)
         overlap = shared / (boxes[:, 2:].prod(axis=1) + face[2:].prod() - shared)
         overlap[found] = 0
-        if overlap.max() >= 0.3:
+        overlap[shared < face[2:].prod() / 2] = 0
+        if overlap.max() >= 0.1:
             found.append(int(overlap.argmax()))
     return found
 

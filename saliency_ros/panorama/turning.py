@@ -60,7 +60,7 @@ def _linearise(
             out[0, row, column] = -gx * slope * sin_east - gy * cos_east
             out[1, row, column] = gx
             out[2, row, column] = gy * sin_east - gx * slope * cos_east
-            out[EXPOSURE, row, column] = weight
+            out[EXPOSURE, row, column] = weight * current[0, y, x]
             out[PARAMETERS, row, column] = weight * residual
 
 

@@ -6,7 +6,7 @@ The model is the eight-parameter quadratic one, which a turning camera or a movi
 
     u = p0 + p2·x + p3·y + p6·x² + p7·xy        v = p1 + p4·x + p5·y + p6·xy + p7·y²
 
-A ninth parameter takes up a change of exposure.
+A ninth parameter takes up a change of exposure, as a gain.
 """
 
 import math
@@ -151,7 +151,7 @@ def compare(
     """A cell's gradient, what a shift leaves of its change, and the root of its weight."""
     _, height, width = current.shape
     from_x, from_y = f32(x) + shift_x, f32(y) + shift_y
-    residual = current[0, y, x] - bilinear(previous, 0, from_x, from_y) - exposure
+    residual = current[0, y, x] - bilinear(previous, 0, from_x, from_y) * (f32(1) + exposure)
     gx, gy = gradient(current, x, y)
     # Tukey's weight, over the contrast: area decides, not a bright object.
     weight = max(f32(1) - (residual / tukey) * (residual / tukey), f32(0))
@@ -187,7 +187,7 @@ def _linearise(
             out[2, row, column], out[3, row, column] = gx * x, gx * y
             out[4, row, column], out[5, row, column] = gy * x, gy * y
             out[6, row, column], out[7, row, column] = radial * x, radial * y
-            out[EXPOSURE, row, column] = weight
+            out[EXPOSURE, row, column] = weight * current[0, cell_y, cell_x]
             out[PARAMETERS, row, column] = weight * residual
 
 

@@ -61,7 +61,7 @@ def _energies(
     for y in rows(height):
         for x in columns(width):
             from_x, from_y = f32(x) + field[0, y, x], f32(y) + field[1, y, x]
-            now = current[0, y, x] - camera[EXPOSURE]
+            now = current[0, y, x] / max(f32(1) + camera[EXPOSURE], f32(0.1))
             change = now - bilinear(previous, 0, from_x, from_y)
             left = now - bilinear(previous, 0, from_x + flow[0, y, x], from_y + flow[1, y, x])
             inside_x = min(f32(x), from_x) > 0.5 and max(f32(x), from_x) < width - 1.5

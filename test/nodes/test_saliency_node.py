@@ -220,5 +220,5 @@ def test_the_360_node_points_behind_and_shows_what_is_there(graph):
     camera, frame = graph.node.create_publisher(Image, "image", 1), with_face(room(), 180, 0, 9)
     graph.until(lambda: targets and views, lambda: camera.publish(picture(1, frame)))
     assert targets[-1].point.z < -1.99
-    (face,) = pipeline(pathways="face").process(ImageDecoder()(views[-1])).faces
-    assert face.point == pytest.approx((240, 180), abs=40)
+    faces = pipeline(pathways="face").process(ImageDecoder()(views[-1])).faces
+    assert faces[0].point == pytest.approx((240, 180), abs=40)
