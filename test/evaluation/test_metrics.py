@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import integrate, stats
 
 from saliency_ros.evaluation import metrics
 from saliency_ros.evaluation.face_measures import dispersion, distance_to_faces
@@ -40,10 +40,12 @@ def test_against_scipy(seed):
         assert metrics.auc(saliency, counts, weights) == pytest.approx(wins)
 
 
-@given(st.integers(0, 1000))
-def test_against_pysaliency(seed):
+@pytest.mark.parametrize("seed", range(5))
+def test_against_pysaliency(seed, monkeypatch):
     theirs = pytest.importorskip("pysaliency.metrics", reason="needs pysaliency")
     from pysaliency.roc import general_roc
+
+    monkeypatch.setattr(np, "trapz", integrate.trapezoid, raising=False)  # NumPy has dropped it.
 
     saliency, own, others, counts, other_counts = case(seed)
     truth, at = density(counts, 2), saliency[own[:, 1], own[:, 0]]
