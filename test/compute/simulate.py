@@ -6,7 +6,14 @@ from importlib import import_module
 
 import numpy as np
 
+from saliency_ros.compute import cuda_compiler
 from saliency_ros.compute.cuda_compiler import cuda, for_cuda
+
+# The simulator locks around every call to a device function while its main thread spins, so each
+# wait for the lock costs a whole switch interval. Inline functions never look at their thread, and
+# can run as plain Python.
+cuda_compiler._inline = lambda function: function
+sys.setswitchinterval(1e-5)
 
 for module, name, before, after in pickle.load(sys.stdin.buffer):
     kernel = getattr(import_module(module), name)

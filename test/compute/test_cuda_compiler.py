@@ -73,10 +73,6 @@ def calls():
     return recorded
 
 
-@pytest.mark.skipif(
-    "SALIENCY_TEST_SIMULATOR" not in os.environ,
-    reason="the CUDA simulator can hang; set SALIENCY_TEST_SIMULATOR=1 to run it",
-)
 def test_every_kernel_gives_the_cpus_result_on_simulated_gpu_threads(calls):
     named = [(k.function.__module__, k.function.__name__, *both) for k, both in calls.items()]
     output = subprocess.check_output(
