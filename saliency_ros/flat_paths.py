@@ -62,8 +62,8 @@ class FlatPaths(ThreePaths):
         self.fuse.run()
 
         shape, config = image.shape, self.config
-        ideal = Calibration.from_field_of_view(shape, config.camera.field_of_view)
-        camera = Pinhole(shape, calibration or ideal)
+        degrees = config.camera.field_of_view
+        camera = Pinhole(shape, calibration or Calibration.from_field_of_view(shape, degrees))
         faces = describe_faces(found, self.shape, shape, camera)
         peaks = flat_peaks(self.coarse.host, faces, shape, camera, config.regions)
         return faces, rank_regions(peaks, faces, config.regions)

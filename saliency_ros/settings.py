@@ -48,17 +48,18 @@ class Settings(BaseModel):
         defaults: Mapping[str, Any] | None = None,
     ) -> _Self:
         """The class's defaults, then `defaults`, then the file at `path`, then `overrides`."""
+        fields = cls.fields()
         values = cls().values() | dict(defaults or {})
         if path is not None:
-            values.update(read_file(Path(path).expanduser(), cls.fields()))
+            values.update(read_file(Path(path).expanduser(), fields))
         values.update(_dotted(overrides or {}))
         nested: dict[str, Any] = {}
         for name, value in values.items():
-            if name not in cls.fields():
-                if value is None and any(key.startswith(f"{name}.") for key in cls.fields()):
+            if name not in fields:
+                if value is None and any(key.startswith(f"{name}.") for key in fields):
                     continue  # A heading whose settings are all commented out.
-                raise ConfigError(_unknown(name, list(cls.fields())))
-            if isinstance(value, bool) and cls.fields()[name].annotation in (int, float):
+                raise ConfigError(_unknown(name, list(fields)))
+            if isinstance(value, bool) and fields[name].annotation in (int, float):
                 raise ConfigError(f"{name} should be a number, not {str(value).lower()}")
             *groups, key = name.split(".")
             reduce(lambda into, group: into.setdefault(group, {}), groups, nested)[key] = value

@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from saliency_ros import __version__
 from saliency_ros.cli.options import load_config
+from saliency_ros.config import PATHWAYS
 from saliency_ros.errors import InputError, OutputError
 from saliency_ros.io.frames import Source
 from saliency_ros.io.sources import open_source
@@ -78,7 +79,7 @@ def _checked_outputs(arguments: Namespace, source: Source) -> dict[Path, Any]:
     for path in outputs:
         near = path.resolve()
         # A folder of maps takes its images' names, in itself and in its pathways' folders.
-        reaches = [near, *(near / name for name in ("static", "dynamic", "face") if arguments.maps)]
+        reaches = [near, *(near / name for name in PATHWAYS if arguments.maps)]
         holds_input = (
             source.length == 1 and read.suffix.lower() == ".png" and read.parent in reaches
         )

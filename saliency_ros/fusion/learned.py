@@ -1,8 +1,9 @@
-"""The learned model's fusion: M = S·(1 + a·D)·(1 + b·F) + c·D.
+"""The learned model's fusion: M = S·(1 + a·D)·(1 + b·F) + c·D + 0.05·b·F.
 
 S is the network's map over its peak, D = v / (v + v₀) for the speed v, and F the face map. a, v₀
-and b are fitted on gaze by benchmarks/fit_fusion.py. c is a rule, there for a robot's sake: it
-lifts clear motion over everything still when the network sees nothing of note in what moves.
+and b are fitted on gaze, and benchmarks/fit_fusion.py compares them with other values. c is a rule,
+there for a robot's sake: it lifts clear motion over everything still when the network sees nothing
+of note in what moves.
 """
 
 from typing import NamedTuple

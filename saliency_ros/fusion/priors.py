@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from saliency_ros.geometry.sphere import latitudes
+
 
 def centre_prior(shape: tuple[int, ...]) -> NDArray[np.float64]:
     """The thesis' Mᶜ: a centred Gaussian whose sigma is a quarter of the width."""
@@ -20,5 +22,5 @@ def stretched_prior(shape: tuple[int, ...], sigma: float = 0.25) -> NDArray[np.f
 
 def equator_prior(height: int) -> NDArray[np.float64]:
     """For each row of a panorama: 1 at the horizon, and never nothing at the floor or ceiling."""
-    degrees = 180 * ((np.arange(height) + 0.5) / height - 0.5)
+    degrees = np.degrees(latitudes(height)[:, 0])
     return np.asarray(0.4 + 0.6 * np.exp(-0.5 * (degrees / 17) ** 2))

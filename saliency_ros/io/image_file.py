@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from saliency_ros.errors import InputError
+from saliency_ros.geometry.resize import as_bgr
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 MAX_PIXELS = 16384 * 8192
@@ -65,7 +66,7 @@ def read_image(path: Path, to_eight_bits: DepthReducer | None = None) -> NDArray
         image = decode_image(path.read_bytes(), to_eight_bits or DepthReducer())
     except (OSError, InputError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
-    return image if image.ndim == 3 else np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
+    return as_bgr(image)
 
 
 def list_images(folder: Path) -> list[Path]:

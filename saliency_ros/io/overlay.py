@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from saliency_ros.geometry.resize import as_bgr
 from saliency_ros.result import Box, Result
 
 Picture = NDArray[np.uint8]
@@ -28,7 +29,7 @@ def draw_overlay(frame: Picture, result: Result) -> Picture:
     """A BGR copy of `frame` with the heat map, the faces, the ranked regions and the target."""
     heat = result.panorama.lay_over_input(result.saliency) if result.panorama else result.saliency
     levels = cv2.resize(as_grey_levels(heat), frame.shape[1::-1])
-    kept = cv2.multiply(_in_colour(frame), cv2.applyColorMap(levels, _KEPT), scale=1 / 255)
+    kept = cv2.multiply(as_bgr(frame), cv2.applyColorMap(levels, _KEPT), scale=1 / 255)
     picture = np.asarray(cv2.add(kept, cv2.applyColorMap(levels, _TINT)), np.uint8)
     scale = max(max(picture.shape) / (1280 if result.panorama else 640), 0.7)
     for face in result.faces:
@@ -52,13 +53,9 @@ def draw_panel(frame: Picture, result: Result) -> Picture:
     size = result.saliency.shape[::-1]
     tiles: list[Any] = [cv2.resize(draw_overlay(frame, result), size, interpolation=cv2.INTER_AREA)]
     for name, pathway in result.maps.items():
-        tiles.append(_in_colour(as_grey_levels(pathway)))
+        tiles.append(as_bgr(as_grey_levels(pathway)))
         _label(tiles[-1], name, (0, 0), _CUE_COLOURS[name], 1.0)
     return np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])
-
-
-def _in_colour(image: Picture) -> Picture:
-    return image if image.ndim == 3 else np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR))
 
 
 def _outline(picture: Picture, box: Box, colour: tuple[int, ...], scale: float) -> None:

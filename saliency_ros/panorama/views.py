@@ -35,7 +35,8 @@ class ViewSet:
         """Multiple Cubic Projection: cubes turned by yaw, then pitch, from 0° to under 90°."""
         turns = np.arange(0, 90 - 1e-6, step)
         cubes = [rotation(yaw, pitch) for yaw in turns for pitch in turns]
-        return cls(np.array([cube @ rotation(*f) for cube in cubes for f in CUBE_FACES]), 90, True)
+        faces = np.array([rotation(*face) for face in CUBE_FACES])
+        return cls(np.concatenate([cube @ faces for cube in cubes]), 90, True)
 
     @classmethod
     def of_rings(cls, rings: Sequence[tuple[float, int]], field_of_view: float) -> "ViewSet":

@@ -25,7 +25,7 @@ _CHUNK = 4
 
 
 class Teacher(nn.Module):
-    """Takes BGR from 0 to 255, of `size`, and gives logits."""
+    """`tokens` takes BGR from 0 to 255, and `decoder` turns them into logits."""
 
     def __init__(self, settings: TeacherSettings) -> None:
         super().__init__()
@@ -52,11 +52,6 @@ class Teacher(nn.Module):
             intermediates_only=True,
         )
         return torch.cat(layers, dim=1)
-
-    def forward(self, images: Tensor) -> Tensor:
-        """The logits."""
-        logits: Tensor = self.decoder(self.tokens(images))
-        return logits
 
 
 def teach(teacher: Teacher, settings: TeacherSettings, data: GazeTensors, run: Run) -> Lessons:
