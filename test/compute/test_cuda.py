@@ -34,8 +34,9 @@ def test_the_same_results_through_changes_of_size(gpu, yunet, frames, model):
 
 
 @pytest.mark.parametrize("rule", TWO_PATH_RULES)
-def test_the_same_results_by_every_rule(gpu, frames, rule):
+def test_the_same_results_by_every_rule(gpu, yunet, frames, rule):
     settings = {"model": "thesis", "fusion": rule, "center_bias": True, "retina__compression": True}
+    settings["faces__model"] = yunet
     assert_same(*(last_result(pipeline(device=name, **settings), frames) for name in (gpu, "cpu")))
 
 
