@@ -53,6 +53,10 @@ setup(
             "ros-rclpy[fastrtps]",
             "ros-sensor-msgs",
             "ros-geometry-msgs",
+            "ros-diagnostic-msgs",
+            "ros-std-srvs",
+            "ros-trajectory-msgs",
+            "ros-visualization-msgs",
         ],
         "test": ["pytest", "hypothesis"],
         "dev": [
