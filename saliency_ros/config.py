@@ -28,6 +28,28 @@ class CameraSettings(Settings):
         le=179,
         description="Degrees across the image; used without calibration.",
     )
+    rotation: int = Field(
+        default=0,
+        ge=0,
+        le=270,
+        description="Degrees to turn the image clockwise to make it upright: 0, 90, 180 or 270. "
+        "A 360° camera has `panorama.mount` instead.",
+    )
+
+    @field_validator("rotation")
+    @classmethod
+    def _quarter_turns(cls, degrees: int) -> int:
+        if degrees % 90:
+            raise ValueError("should be 0, 90, 180 or 270")
+        return degrees
+
+
+class WeightSettings(Settings):
+    """How much each pathway counts in the fusion, beside the model's own weights."""
+
+    static: float = Field(default=1.0, ge=0, le=10, description="The weight of what stands out.")
+    dynamic: float = Field(default=1.0, ge=0, le=10, description="The weight of motion.")
+    face: float = Field(default=1.0, ge=0, le=10, description="The weight of faces.")
 
 
 class GazeSettings(Settings):
@@ -37,7 +59,40 @@ class GazeSettings(Settings):
         default=2.0,
         ge=0.05,
         le=1000,
-        description="Metres along the ray at which targets are placed.",
+        description="Metres along the ray at which things of unknown range are placed.",
+    )
+    use_depth: bool = Field(
+        default=False, description="Take ranges from `depth`, an image aligned with the camera's."
+    )
+    face_size: float = Field(
+        default=0.18,
+        ge=0,
+        le=10,
+        description="Metres: the root of a face box's area, which gives its range. 0 gives none.",
+    )
+    min_dwell: float = Field(
+        default=0.5, ge=0, le=600, description="Seconds that a target is kept, unless interrupted."
+    )
+    max_dwell: float = Field(
+        default=2.0,
+        ge=0.1,
+        le=3600,
+        description="Seconds after which a target gives way to a rival; never before `min_dwell`.",
+    )
+    hysteresis: float = Field(
+        default=0.5, ge=0, le=10, description="The share by which a rival must beat the target."
+    )
+    inhibition: float = Field(
+        default=5.0,
+        ge=0,
+        le=600,
+        description="Seconds in which inhibition of return decays to 37%; 0 for none.",
+    )
+    habituation: float = Field(
+        default=15.0,
+        ge=0,
+        le=3600,
+        description="Seconds of looking in which an unchanging thing fades to 37%; 0 for never.",
     )
 
 
@@ -48,6 +103,11 @@ class RegionSettings(Settings):
     min_contrast: float = Field(
         default=0.1, ge=0.001, le=1, description="How far a peak must rise above the map's median."
     )
+
+    @property
+    def candidates(self) -> int:
+        """How many peaks are found. The gaze needs a choice, however few are reported."""
+        return max(self.max_count, 8)
 
 
 class RetinaSettings(Settings):
@@ -241,7 +301,18 @@ class Config(Settings):
     center_bias: bool = Field(
         default=False, description="Favour the image's centre, as people watching a screen do."
     )
+    frame_id: str = Field(default="", description="The outputs' frame; empty for the image's.")
+    frame_axes: Literal["optical", "body"] = Field(
+        default="optical",
+        description="That frame's axes. `optical`: z forward, x right. `body`: x forward, z up.",
+    )
+    fixed_frame: str = Field(
+        default="",
+        description="A TF frame, such as `odom`, in which attention remembers things; empty to "
+        "follow the camera's turning by sight.",
+    )
     camera: CameraSettings = CameraSettings()
+    weights: WeightSettings = WeightSettings()
     gaze: GazeSettings = GazeSettings()
     regions: RegionSettings = RegionSettings()
     retina: RetinaSettings = RetinaSettings()

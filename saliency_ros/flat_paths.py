@@ -7,10 +7,11 @@ from saliency_ros.attention.regions import describe_faces, flat_peaks, rank_regi
 from saliency_ros.compute.device import Device
 from saliency_ros.config import Config
 from saliency_ros.fusion.rules import DYNAMIC, STATIC
-from saliency_ros.geometry.pinhole import Calibration, Pinhole
+from saliency_ros.geometry.camera import CameraModel, Points
 from saliency_ros.geometry.resize import as_bgr, fitted_shape, resized
 from saliency_ros.pathways.camera_motion import quadratic_model
 from saliency_ros.pathways.dynamic import DynamicPathway
+from saliency_ros.pathways.ego_motion import measured_turn
 from saliency_ros.pathways.faces.choice import FaceModel
 from saliency_ros.pathways.static_choice import StaticModel
 from saliency_ros.result import Face, Region
@@ -45,7 +46,7 @@ class FlatPaths(ThreePaths):
         self.fuse = device.task(self._fuse)
 
     def __call__(
-        self, image: NDArray[np.uint8], interval: float | None, calibration: Calibration | None
+        self, image: NDArray[np.uint8], interval: float | None, camera: CameraModel
     ) -> tuple[tuple[Face, ...], tuple[Region, ...]]:
         """See `ThreePaths`."""
         restart, found = interval is None, np.zeros((0, 6))
@@ -62,11 +63,15 @@ class FlatPaths(ThreePaths):
         self.fuse.run()
 
         shape, config = image.shape, self.config
-        degrees = config.camera.field_of_view
-        camera = Pinhole(shape, calibration or Calibration.from_field_of_view(shape, degrees))
         faces = describe_faces(found, self.shape, shape, camera)
         peaks = flat_peaks(self.coarse.host, faces, shape, camera, config.regions)
         return faces, rank_regions(peaks, faces, config.regions)
+
+    def turn(self, shape: tuple[int, ...], camera: CameraModel) -> Points:
+        """See `ThreePaths`."""
+        if self.dynamic is None:
+            return np.eye(3)
+        return measured_turn(self.dynamic.ego_motion.host, shape, camera)
 
     def serves(self, shape: tuple[int, ...]) -> bool:
         """See `ThreePaths`."""

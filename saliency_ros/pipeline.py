@@ -12,7 +12,7 @@ from saliency_ros.config import Config, PanoramaSettings
 from saliency_ros.errors import InputError
 from saliency_ros.flat_paths import FlatPaths
 from saliency_ros.fusion.rules import MAP_FLOOR
-from saliency_ros.geometry.pinhole import Calibration
+from saliency_ros.geometry.pinhole import Calibration, Pinhole
 from saliency_ros.panorama.presets import choose_preset
 from saliency_ros.pathways.faces.choice import FaceModel
 from saliency_ros.pathways.static_choice import StaticModel
@@ -53,7 +53,17 @@ class Pipeline:
         try:
             if self.paths.config is not self.config or not self.paths.serves(image.shape):
                 self.paths = self._lay_out(self.paths.device, self.config, image.shape)
-            faces, regions = self.paths(image, interval, self.calibration)
+            faces, regions = self.paths(
+                image,
+                interval,
+                Pinhole(
+                    image.shape,
+                    self.calibration
+                    or Calibration.from_field_of_view(
+                        image.shape, self.config.camera.field_of_view
+                    ),
+                ),
+            )
         except BaseException:
             self.reset()  # The history may be half updated.
             raise
@@ -65,7 +75,7 @@ class Pipeline:
             saliency=np.minimum(paths.saliency.host[0, :height, :width], np.float32(1)),
             maps=PathwayMaps(paths.maps.host.copy(), paths.shape, MAP_FLOOR),
             faces=faces,
-            regions=regions,
+            regions=regions[: self.config.regions.max_count],
             gaze=regions[0] if regions else None,
             panorama=paths.panorama,
         )
@@ -98,7 +108,7 @@ class Pipeline:
         image = np.zeros((*shape, 3), np.uint8)
         image[200:280, 280:360] = 255
         paths = self._lay_out(device, config, shape)
-        paths(image, None, None)
+        paths(image, None, Pinhole(shape, Calibration.from_field_of_view(shape, 60)))
         if not np.isfinite(paths.saliency.host).all():
             raise ArithmeticError("the warm-up frame gave a map that is not finite")
         return paths

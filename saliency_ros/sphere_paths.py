@@ -11,9 +11,8 @@ from saliency_ros.compute.device import Device
 from saliency_ros.config import Config
 from saliency_ros.fusion.fusion import weigh_planes
 from saliency_ros.fusion.rules import DYNAMIC, STATIC
-from saliency_ros.geometry.camera import Points
+from saliency_ros.geometry.camera import CameraModel, Points
 from saliency_ros.geometry.panoramic import PanoramicCamera
-from saliency_ros.geometry.pinhole import Calibration
 from saliency_ros.geometry.resize import as_bgr
 from saliency_ros.geometry.sphere import Equirectangular
 from saliency_ros.panorama.faces import SphereFace, SphereFaces
@@ -68,9 +67,9 @@ class SpherePaths(ThreePaths):
         self.fuse = device.task(self._fuse)
 
     def __call__(
-        self, image: NDArray[np.uint8], interval: float | None, calibration: Calibration | None
+        self, image: NDArray[np.uint8], interval: float | None, camera: CameraModel
     ) -> tuple[tuple[Face, ...], tuple[Region, ...]]:
-        """See `ThreePaths`. No `Calibration` describes a 360° camera, so it is not used."""
+        """See `ThreePaths`. The settings describe a 360° camera, so `camera` is not used."""
         self._source.load(as_bgr(image))
         self._upload.run()
         if self.dynamic is not None:
@@ -86,6 +85,11 @@ class SpherePaths(ThreePaths):
         faces = self._describer.faces(found)
         peaks = self._describer.peaks(self.coarse.host, found, self.config.regions)
         return faces, rank_regions(peaks, faces, self.config.regions)
+
+    def turn(self, shape: tuple[int, ...], camera: CameraModel) -> Points:
+        """See `ThreePaths`."""
+        mount = self._camera.mount
+        return mount.T @ self._carried_over(np.eye(3)) @ mount
 
     def serves(self, shape: tuple[int, ...]) -> bool:
         """See `ThreePaths`."""

@@ -11,8 +11,8 @@ from saliency_ros.compute.device import Device, Task
 from saliency_ros.config import Config
 from saliency_ros.fusion.fusion import Fusion
 from saliency_ros.fusion.rules import FACE
+from saliency_ros.geometry.camera import CameraModel, Points
 from saliency_ros.geometry.panoramic import PanoramicCamera
-from saliency_ros.geometry.pinhole import Calibration
 from saliency_ros.pathways.faces.face_map import FaceMap
 from saliency_ros.pathways.gabor import cells
 from saliency_ros.result import Face, Region
@@ -44,13 +44,17 @@ class ThreePaths(ABC):
         self.tasks: dict[str, Task] = {}
         self._reduced = [device.zeros((4, *cells(shape, stride))) for stride in (4, 8)]
         self._face_map = FaceMap(device, config, self.maps.device[FACE], shape)
-        self._fusion = Fusion(device, config, self.maps.device, self._face_map.mean_confidence)
+        self.fusion = Fusion(device, config, self.maps.device, self._face_map.mean_confidence)
 
     @abstractmethod
     def __call__(
-        self, image: NDArray[np.uint8], interval: float | None, calibration: Calibration | None
+        self, image: NDArray[np.uint8], interval: float | None, camera: CameraModel
     ) -> tuple[tuple[Face, ...], tuple[Region, ...]]:
         """Fills the outputs for an image that came `interval` seconds after the last, or first."""
+
+    @abstractmethod
+    def turn(self, shape: tuple[int, ...], camera: CameraModel) -> Points:
+        """How the camera turned: the matrix from this frame's directions to the last one's."""
 
     @abstractmethod
     def serves(self, shape: tuple[int, ...]) -> bool:
@@ -58,7 +62,7 @@ class ThreePaths(ABC):
 
     @contextmanager
     def _pathways_running(self, restart: bool) -> Iterator[None]:
-        self._fusion.advance(restart)
+        self.fusion.advance(restart)
         with ExitStack() as running:
             for task in self.tasks.values():
                 task.start()
@@ -67,9 +71,9 @@ class ThreePaths(ABC):
 
     def _fuse(self) -> None:
         device = self.device
-        self._fusion()
-        device.resize(self.saliency.device, self._fusion.fused)
-        device.resize(self._reduced[0], self._fusion.planes)
+        self.fusion()
+        device.resize(self.saliency.device, self.fusion.fused)
+        device.resize(self._reduced[0], self.fusion.planes)
         device.resize(self._reduced[1], self._reduced[0])
         device.blur(self.coarse.device, self._reduced[1], _PEAK_SMOOTHING)
         for output in (self.maps, self.saliency, self.coarse):

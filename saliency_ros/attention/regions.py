@@ -53,7 +53,7 @@ def flat_peaks(
     settings: RegionSettings,
 ) -> Iterator[Peak]:
     """The peaks of `coarse`, the three cues and their sum on any grid, highest first."""
-    peaks = find_peaks(coarse[3], settings.max_count + len(faces), settings.min_contrast)
+    peaks = find_peaks(coarse[3], settings.candidates + len(faces), settings.min_contrast)
     cues = coarse[:3, peaks[:, 1].astype(int), peaks[:, 0].astype(int)].T.tolist()
     peaks[:, [0, 3, 5]] *= shape[1] / coarse.shape[2]
     peaks[:, [1, 4, 6]] *= shape[0] / coarse.shape[1]
@@ -71,15 +71,15 @@ def rank_regions(
     regions: dict[int, Region] = {}
     ids = count(len(faces) + 1)
     for box, point, direction, score, cues, on_face in peaks:
+        cue: Pathway = "static" if cues[0] >= cues[1] else "dynamic"
         if on_face is None:
-            cue: Pathway = "static" if cues[0] >= cues[1] else "dynamic"
             number = next(ids)
         else:
-            face, cue = faces[on_face], "face"
+            face, cue = faces[on_face], "face" if cues[2] > 0 else cue
             number, box, point, direction = face.id, face.box, face.point, face.direction
         region = Region(id=number, box=box, point=point, score=score, direction=direction, cue=cue)
         regions.setdefault(number, region)
-        if len(regions) == settings.max_count:
+        if len(regions) == settings.candidates:
             break
     return tuple(regions.values())
 

@@ -50,7 +50,7 @@ class SphereDescriber:
         fused, width = coarse[3], coarse.shape[2]
         # Cut the sphere open where it is dullest, so that no peak is split.
         cut = int(fused.max(axis=0).argmin())
-        most = 2 * settings.max_count + len(faces)
+        most = settings.candidates + settings.max_count + len(faces)
         earlier: list[Points] = []
         for x, y, score, *extent in find_peaks(
             np.roll(fused, -cut, 1), most, settings.min_contrast

@@ -1,9 +1,13 @@
 """Combines the three maps by the chosen rule."""
 
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import Array, Kernel, Scalar, columns, f32, kernel, rows
 from saliency_ros.compute.statistics import MAXIMUM, STATISTICS, measure
-from saliency_ros.config import Config
+from saliency_ros.config import Config, WeightSettings
 from saliency_ros.fusion import learned, rules
 from saliency_ros.fusion.priors import centre_prior
 from saliency_ros.fusion.rules import (
@@ -47,6 +51,9 @@ class Fusion:
         self._weights = device.zeros((1, rules.WEIGHTS))
         self._memory = device.zeros((rules.MEMORY,))
         self._frames_seen = device.mirror((1,))
+        self._emphasis = device.mirror((3,))
+        self._bias = device.mirror(shape)
+        self.steer(config.weights, None)
         self.planes = device.zeros((4, *shape))
         self.fused = self.planes[3:]
 
@@ -54,8 +61,18 @@ class Fusion:
         """Says whether the next frame follows no earlier one."""
         self._frames_seen.host[0] = 0 if restart else 1
 
+    def steer(self, weights: WeightSettings, bias: NDArray[np.float32] | None) -> None:
+        """Sets each pathway's weight, and a weight for each place, which may be of any size."""
+        self._emphasis.host[:] = weights.static, weights.dynamic, weights.face
+        size = self._bias.host.shape[::-1]
+        self._bias.host[...] = (
+            1 if bias is None else cv2.resize(bias, size, interpolation=cv2.INTER_AREA)
+        )
+
     def __call__(self) -> None:
         """Runs on the maps as they are now."""
+        self._emphasis.upload()
+        self._bias.upload()
         if self._rule is None:
             self._by_fit()
         else:
@@ -75,14 +92,21 @@ class Fusion:
         measure(self._device, self._statistics, maps)
         flat = maps.reshape(3, -1)
         run(rule, self._weights, self._statistics, flat, self._confidence, self._memory)
-        run(_combine, self.planes, maps, self._weights[0])
+        run(_combine, self.planes, maps, self._weights[0], self._emphasis.device, self._bias.device)
 
     def _by_fit(self) -> None:
         run = self._device.run
         measure(self._device, self._statistics[:1], self._maps[:1])
         run(learned.to_terms, self._terms, self._maps, self._statistics, self._fit)
         run(learned.weigh, self._weights, self._terms.reshape(3, -1), self._fit)
-        run(_combine, self.planes, self._terms, self._weights[0])
+        run(
+            _combine,
+            self.planes,
+            self._terms,
+            self._weights[0],
+            self._emphasis.device,
+            self._bias.device,
+        )
         if self._prior is not None:
             run(weigh_planes, self.planes, self._prior)
 
@@ -110,7 +134,7 @@ def weigh_planes(planes: Array, prior: Array) -> None:
 
 
 @kernel
-def _combine(out: Array, maps: Array, weights: Array) -> None:
+def _combine(out: Array, maps: Array, weights: Array, emphasis: Array, bias: Array) -> None:
     """The three cues, then their sum."""
     ws, wd, wf, mask = weights[STATIC], weights[DYNAMIC], weights[FACE], weights[MASK]
     wsd, wdf, wsf = weights[STATIC_DYNAMIC], weights[DYNAMIC_FACE], weights[STATIC_FACE]
@@ -118,11 +142,13 @@ def _combine(out: Array, maps: Array, weights: Array) -> None:
     for y in rows(out.shape[1]):
         for x in columns(out.shape[2]):
             s, d, f = maps[STATIC, y, x], maps[DYNAMIC, y, x], maps[FACE, y, x]
-            static, dynamic = ws * s, (wd + wsd * s) * d
+            d, f = d * emphasis[DYNAMIC], f * emphasis[FACE]
+            static, dynamic = ws * emphasis[STATIC] * s, (wd + wsd * s) * d
             face = (wf + wdf * d + wsf * s + wsdf * s * d) * f
             if mask > 0:
                 moving = s > mask and dynamic > static
                 static, dynamic = (f32(0), dynamic) if moving else (static, f32(0))
+            static, dynamic, face = static * bias[y, x], dynamic * bias[y, x], face * bias[y, x]
             out[STATIC, y, x], out[DYNAMIC, y, x], out[FACE, y, x] = static, dynamic, face
             out[3, y, x] = static + dynamic + face
 

@@ -34,11 +34,11 @@ class PanoramicCamera:
         fisheye = config.projection == "dual_fisheye"
         self.lens = DualFisheye(shape, config.fisheye) if fisheye else Equirectangular(shape)
         mount = config.panorama.mount
-        self._mount = rotation(mount.yaw, mount.pitch, mount.roll)
+        self.mount = rotation(mount.yaw, mount.pitch, mount.roll)
 
     def optical(self, level: Points) -> Points:
         """Level rays in the optical frame."""
-        return level @ self._mount
+        return level @ self.mount
 
     def pixels(self, level: Points) -> Points:
         """Where level rays fall in the input."""
@@ -48,7 +48,7 @@ class PanoramicCamera:
         """An upright, undistorted picture, 60° across, along a direction in the optical frame."""
         half_height = _VIEW_HALF_WIDTH * _VIEW_SHAPE[0] / _VIEW_SHAPE[1]
         rays = view_rays(_VIEW_SHAPE, _VIEW_HALF_WIDTH, half_height)
-        return sample(frame, self.pixels(rays @ facing(self._mount @ direction).T))
+        return sample(frame, self.pixels(rays @ facing(self.mount @ direction).T))
 
     def lay_over_input(self, saliency: NDArray[np.float32]) -> NDArray[np.float32]:
         """A level equirectangular map in the input's layout, at a small size."""
@@ -59,4 +59,4 @@ class PanoramicCamera:
     def _layout(self) -> tuple[Points, NDArray[np.bool_]]:
         small = (max(_LAYOUT_WIDTH * self.shape[0] // self.shape[1], 1), _LAYOUT_WIDTH)
         rays = self.lens.rays(pixel_centres(small) * np.divide(self.shape, small)[::-1])
-        return Equirectangular((1, 1)).pixels(rays @ self._mount.T), np.asarray(rays.any(axis=-1))
+        return Equirectangular((1, 1)).pixels(rays @ self.mount.T), np.asarray(rays.any(axis=-1))

@@ -23,9 +23,6 @@ class SaliencySettings(Config, NodeSettings):
     image_transport: Literal["raw", "compressed"] = Field(
         default="raw", description="Listen to `image`, or to `image/compressed`."
     )
-    frame_id: str = Field(
-        default="", description="The outputs' optical frame; empty for the image's."
-    )
 
 
 class Saliency360Settings(SaliencySettings):

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import Array, columns, kernel, rows
@@ -11,7 +10,7 @@ from saliency_ros.config import Config
 from saliency_ros.geometry.camera import Points
 from saliency_ros.geometry.sphere import Equirectangular, latitudes, pixel_centres
 from saliency_ros.panorama.source import PanoramaSource
-from saliency_ros.panorama.turning import turning_model
+from saliency_ros.panorama.turning import turn_matrix, turning_model
 from saliency_ros.pathways.dynamic import DynamicPathway
 
 _MARGIN = 64
@@ -46,7 +45,7 @@ class SphereMotion:
         fade = ((_FADE_TO - np.abs(north)) / (_FADE_TO - _FADE_FROM)).clip(0, 1)
         # Away from the equator the image stretches sideways motion only; this is the mean.
         self._row_weights = device.array(fade * np.sqrt(np.cos(north)))
-        self._turn = device.mirror((3,))
+        self.ego_motion = self.pathway.ego_motion
 
     def advance(self, interval: float | None) -> None:
         """See `DynamicPathway`."""
@@ -57,12 +56,10 @@ class SphereMotion:
         self._gather(self._frame)
         self.pathway()
         self._device.run(_crop, self._out, self._wide_map, self._row_weights)
-        self._turn.device[...] = self.pathway.camera.motion[:3]
-        self._turn.download()
 
     def carried_over(self, directions: Points) -> Points:
         """Where directions of the last frame lie in this one, now that the robot has turned."""
-        return np.asarray(directions @ Rotation.from_rotvec(self._turn.host).as_matrix())
+        return directions @ turn_matrix(self.ego_motion.host)
 
 
 @kernel

@@ -6,13 +6,22 @@ frame to where the same thing lay in the last.
 
 import math
 
+import cv2
+import numpy as np
+
 from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows
+from saliency_ros.geometry.camera import Points
 from saliency_ros.pathways.camera_motion import EXPOSURE, PARAMETERS, MotionModel, compare
 
 
 def turning_model(width: int) -> MotionModel:
     """The model for a panorama of `width` pixels to a full turn, with any margin at its sides."""
-    return MotionModel(_linearise, _displace, width / math.tau)
+    return MotionModel(_linearise, _displace, width / math.tau, sphere=True)
+
+
+def turn_matrix(motion: Array) -> Points:
+    """On the host: the parameters' rotation as a matrix."""
+    return np.asarray(cv2.Rodrigues(motion[:3].astype(float))[0], float)
 
 
 @inline

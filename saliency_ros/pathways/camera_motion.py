@@ -31,6 +31,7 @@ from saliency_ros.compute.kernel import (
 from saliency_ros.compute.sampling import bilinear
 from saliency_ros.pathways.motion_filters import CELL
 from saliency_ros.pathways.pyramid import Pyramid
+from saliency_ros.pathways.shift_search import ShiftSearch
 
 PARAMETERS = 9
 EXPOSURE = 8
@@ -58,7 +59,7 @@ _BACKGROUND_SPREAD = 0.07
 
 
 @inline
-def _displacement(motion: Array, x: Scalar, y: Scalar) -> tuple[Scalar, Scalar]:
+def displacement(motion: Array, x: Scalar, y: Scalar) -> tuple[Scalar, Scalar]:
     """(u, v) at (x, y), all in the model's units."""
     bend = motion[6] * x + motion[7] * y
     return (
@@ -73,6 +74,7 @@ class MotionModel(NamedTuple):
     linearise: Kernel
     displace: Kernel
     unit: float
+    sphere: bool = False
 
 
 def quadratic_model(shape: tuple[int, int]) -> MotionModel:
@@ -99,21 +101,22 @@ class CameraMotion:
             for stride, step, _, _ in _SCHEDULE
         }
         self._normal = device.zeros((_TERMS * _TERMS,))
+        self._search = ShiftSearch(device, pyramid, model.unit, model.sphere)
 
     def __call__(self) -> None:
         """Runs on the pyramid as it is now."""
         run, motion, pyramid, model = self._device.run, self.motion, self._pyramid, self._model
-        motion.fill(0)
+        self._search(motion)
         for stride, step, tukey, stiffness in _SCHEDULE:
             equations = self._equations[stride, step]
             images = pyramid.current[stride], pyramid.previous[stride]
-            run(model.linearise, equations, *images, motion, step, f32(tukey), *self._frame(stride))
+            run(model.linearise, equations, *images, motion, step, f32(tukey), *self.frame(stride))
             run(_normal_equations, self._normal, equations.reshape(_TERMS, -1))
             run(_solve, motion, self._normal, f32(stiffness))
-        run(_require_background, motion[None], pyramid.current[8], *self._frame(8))
-        run(model.displace, self.field, motion, *self._frame(CELL))
+        run(_require_background, motion[None], pyramid.current[8], *self.frame(8))
+        run(model.displace, self.field, motion, *self.frame(CELL))
 
-    def _frame(self, stride: int) -> tuple[Scalar, Scalar, Scalar]:
+    def frame(self, stride: int) -> tuple[Scalar, Scalar, Scalar]:
         """The image's centre (x, y) and the model's unit of length, in cells of `stride` pixels."""
         height, width = (side / stride for side in self._pyramid.shape)
         return f32(width / 2 - 0.5), f32(height / 2 - 0.5), f32(self._model.unit / stride)
@@ -123,7 +126,7 @@ class CameraMotion:
 def _displace(out: Array, motion: Array, centre_x: Scalar, centre_y: Scalar, unit: Scalar) -> None:
     for y in rows(out.shape[1]):
         for x in columns(out.shape[2]):
-            u, v = _displacement(motion, (f32(x) - centre_x) / unit, (f32(y) - centre_y) / unit)
+            u, v = displacement(motion, (f32(x) - centre_x) / unit, (f32(y) - centre_y) / unit)
             out[0, y, x], out[1, y, x] = u * unit, v * unit
 
 
@@ -177,7 +180,7 @@ def _linearise(
         for column in columns(out.shape[2]):
             cell_x, cell_y = column * step, row * step
             x, y = (f32(cell_x) - centre_x) / unit, (f32(cell_y) - centre_y) / unit
-            u, v = _displacement(motion, x, y)
+            u, v = displacement(motion, x, y)
             gx, gy, residual, weight = compare(
                 current, previous, cell_x, cell_y, u * unit, v * unit, motion[EXPOSURE], tukey
             )

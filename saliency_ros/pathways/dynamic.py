@@ -1,6 +1,5 @@
 """The dynamic pathway: what moves, once the camera's own motion is taken out."""
 
-import math
 from collections import deque
 from itertools import accumulate
 
@@ -17,11 +16,12 @@ from saliency_ros.compute.kernel import (
     thread,
 )
 from saliency_ros.config import MAX_MEDIAN_FRAMES, Config
-from saliency_ros.pathways.camera_motion import CameraMotion, MotionModel
+from saliency_ros.pathways.camera_motion import PARAMETERS, CameraMotion, MotionModel
 from saliency_ros.pathways.flow import PhaseFlow
 from saliency_ros.pathways.gabor import cells
 from saliency_ros.pathways.motion_filters import CELL, MotionFilters
 from saliency_ros.pathways.motion_gate import MotionGate
+from saliency_ros.pathways.parallax import Parallax
 from saliency_ros.pathways.pyramid import Pyramid
 from saliency_ros.pathways.retina import Photoreceptors
 
@@ -35,6 +35,9 @@ class DynamicPathway:
     """Writes Mᵈ for `frame` to `out`, in working pixels per frame.
 
     Under the learned model a frame is 1/30 s of stamp time, whatever the camera's rate.
+
+    Attributes:
+        ego_motion: The camera model's parameters, on the host once the frame is done.
     """
 
     def __init__(
@@ -53,6 +56,8 @@ class DynamicPathway:
         )
         self.estimator = PhaseFlow(device, shape, self._filters, self.camera.field)
         self._gate = MotionGate(device, self._pyramid, self.camera, self.estimator.flow)
+        self._parallax = Parallax(device, self._pyramid, self.camera, self.estimator.flow, model)
+        self.ego_motion = device.mirror((PARAMETERS,))
         self._speeds = device.zeros((MAX_MEDIAN_FRAMES, *grid))
         self._median, self._spread = device.zeros((2, 1, *grid))
         self._timing = device.mirror((3,))
@@ -79,30 +84,32 @@ class DynamicPathway:
 
     def __call__(self) -> None:
         """Runs on the frame as it is now."""
-        device, pyramid, flow = self._device, self._pyramid, self.estimator.flow
+        device, pyramid = self._device, self._pyramid
         self._timing.upload()
         luminance = self._photoreceptors(self._frame)
         pyramid.push(luminance)
         if not self._settings.fixed_camera:
             self.camera()
+            self.ego_motion.device[...] = self.camera.motion
+            self.ego_motion.download()
         self.estimator(self._filters(luminance))
 
         timing = self._timing.device
-        device.run(_median_speed, self._median[0], self._speeds, flow, self._gate(), timing)
+        speed = self._parallax(self._gate(), may_travel=not self._settings.fixed_camera)
+        device.run(_median_speed, self._median[0], self._speeds, speed, timing)
         if self._learned:
             device.blur(self._spread, self._median, _LEARNED_SPREAD)
         device.resize(self._out[None], self._spread if self._learned else self._median)
 
 
 @kernel
-def _median_speed(out: Array, speeds: Array, flow: Array, gate: Array, timing: Array) -> None:
+def _median_speed(out: Array, speeds: Array, speed: Array, timing: Array) -> None:
     """Adds this frame's speeds to the ring `speeds`, and takes the median of the newest."""
     slot, count = int(timing[_SLOT]), int(timing[_COUNT])
     ordered = thread.local.array(MAX_MEDIAN_FRAMES, np.float32)
     for y in rows(out.shape[0]):
         for x in columns(out.shape[1]):
-            speed = math.sqrt(flow[0, y, x] * flow[0, y, x] + flow[1, y, x] * flow[1, y, x])
-            speeds[slot, y, x] = speed * timing[_SCALE] * gate[y, x]
+            speeds[slot, y, x] = speed[y, x] * timing[_SCALE]
             for age in range(count):
                 value = speeds[(slot - age + MAX_MEDIAN_FRAMES) % MAX_MEDIAN_FRAMES, y, x]
                 for place in range(age):

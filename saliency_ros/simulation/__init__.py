@@ -1,0 +1,1 @@
+"""A room and a pan-tilt head, for the demo and for closed-loop tests."""
