@@ -23,7 +23,7 @@ setup(
     license=manifest.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "networks/*.onnx", "training/recipes/*.yaml"]},
+    package_data={NAME: ["py.typed", "io/*.html", "networks/*.onnx", "training/recipes/*.yaml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -32,6 +32,8 @@ setup(
     ],
     install_requires=[
         "av>=14.1",
+        "lz4>=4",
+        "mcap>=1.2",
         "numba>=0.60",
         "numpy>=1.26",
         "onnx>=1.16",
@@ -40,9 +42,11 @@ setup(
         "pillow>=10",
         "pydantic>=2.7",
         "pyyaml>=5.4",
+        "rosbags>=0.11",
         "scikit-image>=0.22",
         "scipy>=1.11",
         "tqdm>=4.60",
+        "zstandard>=0.19",
     ],
     extras_require={
         "gpu": ["cupy-cuda13x", "numba-cuda[cu13]", *GPU],
@@ -54,11 +58,12 @@ setup(
             "ros-sensor-msgs",
             "ros-geometry-msgs",
             "ros-diagnostic-msgs",
+            "ros-rosgraph-msgs",
             "ros-std-srvs",
             "ros-trajectory-msgs",
             "ros-visualization-msgs",
         ],
-        "test": ["pytest", "hypothesis"],
+        "test": ["pytest", "hypothesis", "mcap-ros2-support", "playwright"],
         "dev": [
             "ruff",
             "mypy",
@@ -74,6 +79,7 @@ setup(
             f"saliency = {NAME}.cli.main:main",
             f"saliency_node = {NAME}.nodes.saliency:main",
             f"saliency360_node = {NAME}.nodes.saliency360:main",
+            f"player_node = {NAME}.nodes.player:main",
             f"source_node = {NAME}.nodes.source:main",
         ]
     },

@@ -2,22 +2,32 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 DEFAULT_RATE = 30.0
+EVERYTHING = slice(0, None)
 
 
 @dataclass(frozen=True)
 class Frame:
-    """A BGR image, its place in its source, and the name of the file that it alone came from."""
+    """An image and its place in its source.
+
+    Attributes:
+        image: BGR, or in the replay of a bag perhaps grey.
+        name: The file that it alone came from.
+        header: Its message's, if it came from a bag.
+        recorded_ns: When that message was recorded.
+    """
 
     index: int
     stamp_ns: int
     image: NDArray[np.uint8]
     name: str | None = None
+    header: Any = None
+    recorded_ns: int | None = None
 
 
 class Source(Protocol):

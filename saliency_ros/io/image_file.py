@@ -3,8 +3,10 @@
 import io
 import re
 import warnings
+from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -39,12 +41,18 @@ class DepthReducer:
 
 
 def decode_image(content: bytes | memoryview, to_eight_bits: DepthReducer) -> NDArray[np.uint8]:
-    """A compressed image as upright BGR, or as grey if it has more than 8 bits."""
+    """A compressed image as upright BGR, or as grey if it is grey of more than 8 bits."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow warns about sizes that `check_size` judges.
             image: Image.Image = Image.open(io.BytesIO(content), formats=_FORMATS)
             check_size(*image.size)
+            if image.format == "PNG" and content[24] == 16 and image.mode in ("RGB", "RGBA"):
+                image.load()  # Pillow checks it quietly, but keeps only the top 8 bits.
+                flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+                deep: Any = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
+                if deep is not None:
+                    return to_eight_bits(deep)
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):
                 return to_eight_bits(np.asarray(image).clip(0, 65535).astype(np.uint16))
@@ -71,11 +79,16 @@ def read_image(path: Path, to_eight_bits: DepthReducer | None = None) -> NDArray
 
 def list_images(folder: Path) -> list[Path]:
     """The images in a folder, with 2 before 10."""
+    return list_files(folder, lambda path: path.suffix.lower() in IMAGE_SUFFIXES)
+
+
+def list_files(folder: Path, fits: Callable[[Path], object]) -> list[Path]:
+    """The files in a folder that fit and are not hidden, with 2 before 10."""
     return sorted(
         (
             path
             for path in folder.iterdir()
-            if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "." and path.is_file()
+            if fits(path) and path.name[0] != "." and path.is_file()
         ),
         key=lambda path: (_natural(path.name.lower()), path.name),
     )

@@ -1,4 +1,4 @@
-"""Where frames come from: an image, a folder, a video, a webcam or the demo scene."""
+"""Where frames come from: an image, a folder, a video, a bag, a webcam or the demo scene."""
 
 import time
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from saliency_ros.errors import InputError
+from saliency_ros.io.bag.names import is_bag
 from saliency_ros.io.demo_scene import DemoPanorama, DemoScene
 from saliency_ros.io.frames import DEFAULT_RATE, Frame, Source
 from saliency_ros.io.image_file import (
@@ -22,6 +23,10 @@ from saliency_ros.io.image_file import (
 def open_source(name: str, rate: float = DEFAULT_RATE) -> Source:
     """A path, a webcam, `demo` or `demo360`. `rate` is for sources that have none."""
     path = Path(name).expanduser()
+    if name and is_bag(path):
+        from saliency_ros.io.bag.source import BagSource
+
+        return BagSource(path)
     if name and path.is_dir():
         if images := list_images(path):
             return ImageFiles(images, rate)

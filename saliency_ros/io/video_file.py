@@ -25,6 +25,7 @@ class VideoFile:
             check_size(stream.codec_context.width, stream.codec_context.height)
             self.rate = float(stream.average_rate or stream.guessed_rate or DEFAULT_RATE)
             self.length = stream.frames or None
+            self._seconds = float((stream.duration or 0) * (stream.time_base or 0))
 
     def _open(self) -> av.container.InputContainer:
         try:
@@ -35,7 +36,7 @@ class VideoFile:
 
     def frames(self, start: int = 0) -> Iterator[Frame]:
         """See `Source`."""
-        index, origin = -1, None
+        index, origin, stamp_ns = -1, None, 0
         try:
             with self._open() as container:
                 for index, frame in enumerate(container.decode(video=0)):
@@ -53,3 +54,6 @@ class VideoFile:
             raise InputError(
                 f"{self._path} is damaged after {index + 1} frames: {error.strerror}"
             ) from error
+        # Too few frames alone prove nothing: a clip trimmed on a phone hides some.
+        if index + 1 < (self.length or 0) and stamp_ns / 1e9 + 2.5 / self.rate < self._seconds:
+            raise InputError(f"{self._path} is cut off after {index + 1} of {self.length} frames")

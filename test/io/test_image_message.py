@@ -1,50 +1,24 @@
+from contextlib import suppress
+from functools import partial
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
+from bags import at, compressed, h264, stamp_ns
 from bridge import cv_bridge_decode
+from encodings_of import encoded, pixels
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scenes import scenery
 
 from saliency_ros.errors import InputError
+from saliency_ros.geometry.resize import as_bgr
 from saliency_ros.io.image_message import ENCODINGS, ImageDecoder, read_calibration
 
 BGR = cv2.GaussianBlur(scenery("astronaut", (96, 64)), (0, 0), 2)
 GREY = cv2.cvtColor(BGR, cv2.COLOR_BGR2GRAY)
-
-
-def pixels(encoding):
-    """The scene in an encoding, made without the conversions that the decoder uses."""
-    b, g, r = np.moveaxis(BGR.astype(float), 2, 0)
-    y = 16 + 0.257 * r + 0.504 * g + 0.098 * b
-    u, v = 128 - 0.148 * r - 0.291 * g + 0.439 * b, 128 + 0.439 * r - 0.368 * g - 0.071 * b
-    planes = {"b": b, "g": g, "r": r, "a": 255 + 0 * b}
-    name = {"8uc1": "mono", "8uc3": "bgr", "8uc4": "bgra"}.get(encoding, encoding.rstrip("168"))
-    if encoding in ("yuv422", "uyvy", "yuv422_yuy2", "yuyv"):
-        chroma = np.where(np.arange(96) % 2, v, u)
-        values = np.dstack([chroma, y] if encoding in ("yuv422", "uyvy") else [y, chroma])
-    elif encoding in ("nv12", "nv21"):
-        chroma = np.dstack([u, v] if encoding == "nv12" else [v, u])[::2, ::2]
-        values = np.vstack([y, chroma.reshape(32, 96)])
-    elif name.startswith("bayer"):
-        values = np.empty((64, 96))
-        for (row, column), colour in zip(np.ndindex(2, 2), name[-4:], strict=True):
-            values[row::2, column::2] = planes[colour][row::2, column::2]
-    else:
-        values = GREY if name == "mono" else np.dstack([planes[colour] for colour in name])
-    values = np.rint(values).astype(np.uint8)
-    return values.astype(np.uint16) * 257 if encoding.endswith("16") else values
-
-
-def message(encoding, values=None, padding=0, big_endian=False):
-    values = pixels(encoding) if values is None else values
-    values = values.astype(values.dtype.newbyteorder(">" if big_endian else "<"))
-    rows = np.frombuffer(values.tobytes(), np.uint8).reshape(len(values), -1)
-    rows = np.pad(rows, ((0, 0), (0, padding)), constant_values=77)
-    fields = {"height": 64, "width": 96, "step": rows.shape[1], "is_bigendian": int(big_endian)}
-    return SimpleNamespace(encoding=encoding.replace("uc", "UC"), data=rows.tobytes(), **fields)
+message = partial(encoded, BGR)
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
@@ -57,11 +31,91 @@ def test_every_encoding_gives_the_scene(encoding, padding, big_endian):
 
 
 def test_decoding_agrees_with_cv_bridge():
-    known = ["rgb8", "bgra8", "rgba8", "rgb16", "yuv422"]
-    known += [f"bayer_{pattern}8" for pattern in ("rggb", "bggr", "gbrg", "grbg")]
-    messages = [message(encoding) for encoding in known]
+    # Debian's cv_bridge predates the other YUV names, and gives no colours to 8UC3 and its like.
+    named = [name for name in ENCODINGS if name.startswith(("mono", "rgb", "bgr", "bayer"))]
+    messages = [message(name, None, 0, True) for name in [*named, "yuv422"]]
     for each, expected in zip(messages, cv_bridge_decode(messages, "bgr8"), strict=True):
-        assert np.abs(ImageDecoder()(each).astype(int) - expected).max() <= 1, each.encoding
+        difference = as_bgr(ImageDecoder()(each)).astype(int) - expected
+        assert np.abs(difference).max() <= 1, each.encoding
+
+
+def test_cv_bridges_bare_array_types_are_decoded_alike_or_refused_by_name():
+    types = {
+        "8U": "u1",
+        "8S": "i1",
+        "16U": "u2",
+        "16S": "i2",
+        "32S": "i4",
+        "32F": "f4",
+        "64F": "f8",
+    }
+    bgra = pixels(BGR, "bgra8")
+    messages = [
+        message(
+            f"{name}C{count}", (bgra[..., :count] * (257.0 if name == "16U" else 1)).astype(kind)
+        )
+        for name, kind in types.items()
+        for count in (1, 2, 3, 4)
+    ]
+    for each, array in zip(messages, cv_bridge_decode(messages), strict=True):
+        if each.encoding.lower() in ENCODINGS:
+            expected = (array >> 8 * (array.itemsize - 1)).reshape(64, 96, -1)[..., :3].squeeze()
+            assert np.array_equal(ImageDecoder()(each), expected), each.encoding
+        else:
+            with pytest.raises(InputError, match=f"depth|{each.encoding}"):
+                ImageDecoder()(each)
+
+
+def test_a_mosaic_from_the_compressed_transport_gets_its_colours():
+    payload = cv2.imencode(".png", pixels(BGR, "bayer_grbg8"))[1].tobytes()
+    image = ImageDecoder()(SimpleNamespace(format="bayer_grbg8; png compressed ", data=payload))
+    assert np.array_equal(image, ImageDecoder()(message("bayer_grbg8")))
+
+
+@pytest.mark.parametrize("label", ["16UC1; compressedDepth png", "16UC1; png compressed "])
+def test_compressed_depth_is_named(label):
+    payload = cv2.imencode(".png", GREY.astype(np.uint16))[1].tobytes()
+    with pytest.raises(InputError, match="depth"):
+        ImageDecoder()(SimpleNamespace(format=label, data=payload))
+
+
+@pytest.mark.parametrize("options", [{}, {"bf": "3", "b-pyramid": "normal"}])
+def test_h264_gives_each_picture_under_its_own_stamp(options):
+    pictures = [np.roll(BGR, 7 * index, 1) for index in range(12)]
+    decoder = ImageDecoder()
+    ready = [each for packet in h264(pictures, **options) for each in decoder.unpack(packet)]
+    assert len(ready) == 12 or options
+    ready += decoder.flush()
+    assert [stamp_ns(each) for each in ready] == [at(index) for index in range(12)]
+    for index in (0, 5, 11):  # The others are dropped, as by a busy node.
+        assert np.abs(decoder(ready[index]).astype(int) - pictures[index]).mean() < 4
+
+
+@pytest.mark.parametrize("label", ["jpg", "png", "tiff", "webp", "h264"])
+def test_any_damage_gives_a_picture_or_our_error_and_prints_nothing(label, capfd):
+    whole = bytes(h264([BGR])[0].data if label == "h264" else cv2.imencode(f".{label}", BGR)[1])
+    places = st.integers(0, 200) | st.integers(0, len(whole))
+
+    @settings(max_examples=150)
+    @given(st.lists(st.tuples(places, st.binary(max_size=4), st.integers(0, 4)), max_size=5))
+    def check(changes):
+        content, decoder = bytearray(whole), ImageDecoder()
+        for place, junk, length in changes:
+            content[place : place + length] = junk
+        with suppress(InputError):
+            for each in decoder.unpack(compressed(content, 0, label)):
+                assert as_bgr(decoder(each)).shape[2] == 3
+
+    check()
+    assert capfd.readouterr().err == "" or label == "tiff"  # Pillow cannot silence libtiff.
+
+
+def test_an_enormous_picture_is_refused_from_its_header():
+    payload = bytearray(cv2.imencode(".jpg", BGR)[1])
+    size = payload.index(b"\xff\xc0") + 5
+    payload[size : size + 4] = (12000).to_bytes(2, "big") * 2
+    with pytest.raises(InputError, match="12000×12000"):
+        ImageDecoder()(compressed(payload, 0, "jpeg"))
 
 
 @pytest.mark.parametrize("bits", [10, 12])

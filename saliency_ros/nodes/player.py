@@ -1,0 +1,172 @@
+"""`player_node`: plays one camera's topics from any bag that `saliency run` reads, with a clock."""
+
+import sys
+import threading
+import time
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
+
+from saliency_ros.errors import ConfigError, InputError
+from saliency_ros.io.bag import types
+from saliency_ros.io.bag.names import is_bag
+from saliency_ros.io.bag.source import BagSource
+from saliency_ros.io.bag.topics import Wanted
+from saliency_ros.io.frames import Frame
+from saliency_ros.io.messages import image_message
+from saliency_ros.nodes.lifecycle import ManagedNode, describe, run_node
+from saliency_ros.nodes.ros_types import make, message_class
+from saliency_ros.nodes.settings import NodeSettings
+
+_QUEUE, _TF_QUEUE = 10, 100
+_TICK_SECONDS = 0.02
+_SETTLING_SECONDS = 1.0
+_NAMES = {"bias": "saliency/bias", "tf": "/tf", "tf_static": "/tf_static"}
+
+
+class PlayerSettings(NodeSettings):
+    """`player_node`'s."""
+
+    bag: str = Field(default="", coerce_numbers_to_str=True, description="A bag's file or folder.")
+    topic: str = Field(default="", description="Its images; empty if it has one camera.")
+    camera_info_topic: str = Field(default="", description="Empty for the one beside the images.")
+    depth_topic: str = Field(default="", description="Empty for its only depth topic, if any.")
+    rate: float = Field(default=1.0, ge=0.01, le=100, description="Times the recorded speed.")
+    loop: bool = Field(default=False, description="Start again at the end; false exits there.")
+
+
+class _StoppedError(Exception):
+    """Ends the playing thread."""
+
+
+class PlayerNode(ManagedNode[PlayerSettings]):
+    """Publishes under the names that `saliency_node` listens to, once something listens."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("player", PlayerSettings, **options)
+        self._clock_topic = self.create_publisher(message_class("rosgraph_msgs/Clock"), "/clock", 1)
+        self._images = self.create_publisher(message_class("sensor_msgs/Image"), "image", _QUEUE)
+        self._bag: BagSource | None = None
+
+    def load(self, settings: PlayerSettings) -> None:
+        """See `ManagedNode`."""
+        path = Path(settings.bag).expanduser()
+        if not (settings.bag and is_bag(path)):
+            raise ConfigError(f"bag should name a bag's file or folder, not {settings.bag!r}")
+        wanted = Wanted(
+            image=settings.topic,
+            camera_info=settings.camera_info_topic,
+            depth=settings.depth_topic,
+            needs_depth=bool(settings.depth_topic),
+            keeps_depth=True,
+            keeps_tf=find_spec("tf2_msgs") is not None,
+            spelling=("topic:=", "camera_info_topic:=", "depth_topic:="),
+        )
+        bag = BagSource(path, wanted)
+        self.unload()
+        self._bag = bag
+
+    def unload(self) -> None:
+        """See `ManagedNode`."""
+        if self._bag:
+            self._bag.close()
+        self._bag = None
+
+    def start(self, settings: PlayerSettings) -> None:
+        """See `ManagedNode`."""
+        assert self._bag
+        self._outlets = {topic: self._outlet(self._bag, topic) for topic in self._bag.roles}
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._play, args=(self._bag, settings), daemon=True)
+        self._thread.start()
+        self.get_logger().info(f"Playing {self._bag.topic} once a node listens")
+
+    def stop(self) -> None:
+        """See `ManagedNode`."""
+        self._stopping.set()
+        self._thread.join()
+        for publisher in set(self._outlets.values()) - {self._images}:
+            self.destroy_publisher(publisher)
+
+    def _outlet(self, bag: BagSource, topic: str) -> Any:
+        role, kind = bag.roles[topic], bag.recording.topics[topic].kind
+        name, qos = _NAMES.get(role, role), QoSProfile(depth=_QUEUE)
+        if kind == "sensor_msgs/CompressedImage":
+            transport = "compressedDepth" if role == "depth" else "compressed"
+            name = f"{self.resolve_topic_name(name)}/{transport}"
+        elif role == "image":
+            return self._images
+        elif role in ("tf", "tf_static"):
+            qos.depth = _TF_QUEUE
+            if role == "tf_static":
+                qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        return self.create_publisher(message_class(kind), name, qos)
+
+    def _play(self, bag: BagSource, settings: PlayerSettings) -> None:
+        try:
+            cameras = self._images, self._outlets[bag.topic]
+            while not any(publisher.get_subscription_count() for publisher in cameras):
+                self._sleep(_TICK_SECONDS)
+            self._sleep(_SETTLING_SECONDS)  # Its other topics are discovered a little later.
+            self._play_once(bag, settings.rate)
+            for note in bag.notes():
+                self.get_logger().warning(note)
+            while settings.loop:
+                self._sleep(1 / (bag.rate * settings.rate))
+                self._play_once(bag, settings.rate)
+            self._sleep(_SETTLING_SECONDS)  # The last frame is still being processed.
+            self.exit_status = 0
+        except _StoppedError:
+            pass
+        except Exception as error:  # A player that has stopped must not look alive.
+            self.get_logger().error(describe(error))
+            self.exit_status = 1
+
+    def _play_once(self, bag: BagSource, rate: float) -> None:
+        began, frames = time.monotonic(), 0
+        for item in bag.replay():
+            if isinstance(item, Frame):
+                frames += 1
+                self._publish_decoded(bag, item)
+                continue
+            if not item.early:
+                due = (item.recorded.time_ns - bag.recording.start_ns) / 1e9
+                while (now := (time.monotonic() - began) * rate) < due:
+                    self._set_clock(bag, now)
+                    self._sleep(min((due - now) / rate, _TICK_SECONDS))
+                self._set_clock(bag, due)
+            self._sleep(0)
+            self._publish(self._outlets[item.recorded.topic], item.message, item.recorded.kind)
+        if not frames:
+            raise InputError("; ".join([f"{bag.topic} gave no frame", *bag.notes()]))
+
+    def _publish_decoded(self, bag: BagSource, frame: Frame) -> None:
+        """Lets a node that listens to `image` follow a compressed recording."""
+        if self._outlets[bag.topic] is not self._images and self._images.get_subscription_count():
+            message = image_message(types.make, frame.header, frame.image)
+            self._publish(self._images, message, "sensor_msgs/Image")
+
+    @staticmethod
+    def _publish(publisher: Any, message: Any, kind: str) -> None:
+        publisher.publish(bytes(types.serialize(message, kind)))
+
+    def _set_clock(self, bag: BagSource, seconds: float) -> None:
+        now = Time(nanoseconds=bag.recording.start_ns + round(seconds * 1e9))
+        self._clock_topic.publish(make("rosgraph_msgs/Clock", clock=now.to_msg()))
+
+    def _sleep(self, seconds: float) -> None:
+        if self._stopping.wait(seconds):
+            raise _StoppedError
+
+
+def main() -> int:
+    """Runs the node."""
+    return run_node(PlayerNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,28 @@
+import pytest
+
+from saliency_ros.io.bag import types
+from saliency_ros.io.messages import TOPICS
+
+KINDS = sorted({kind for kind, _ in TOPICS.values()})
+
+
+def test_vision_msgs_have_the_real_packages_hash():
+    # From Detection2DArray.json of vision_msgs 4, as rosidl builds it. It covers the nested types.
+    expected = "RIHS01_214274120007f4a683866481336b70310268cfa107aebe9d594a6acf75bda968"
+    assert types.type_hash("vision_msgs/Detection2DArray") == expected
+
+
+@pytest.mark.parametrize(
+    "kind", [*KINDS, "vision_msgs/ObjectHypothesisWithPose", "visualization_msgs/Marker"]
+)
+def test_an_empty_message_has_the_defaults_of_ros(kind):
+    serialization = pytest.importorskip("rclpy.serialization", reason="needs ROS 2")
+    package, _, name = kind.partition("/")
+    real = getattr(pytest.importorskip(f"{package}.msg", reason=f"needs {package}"), name)
+    ours = bytes(types.serialize(types.make(kind), kind))
+    assert serialization.deserialize_message(ours, real) == real()
+
+
+def test_defaults_are_not_shared():
+    types.make("geometry_msgs/Pose").position.x = 5.0
+    assert types.make("geometry_msgs/Pose").position.x == 0

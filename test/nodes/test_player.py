@@ -1,0 +1,49 @@
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from bags import at, camera, jpeg, stamp_ns, write_bag
+from scenes import portrait, with_patch
+
+pytest.importorskip("rclpy", reason="needs ROS 2, or the 'ros' extra")
+
+from geometry_msgs.msg import PointStamped
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CompressedImage, Image
+
+FRAMES = [with_patch(portrait()[0], 500, 300 + 4 * index) for index in range(4)]
+
+
+@pytest.fixture
+def bag(tmp_path):
+    images = [jpeg(frame, at(index)) for index, frame in enumerate(FRAMES)]
+    return write_bag(tmp_path / "in.bag", camera(images, "/cam/image/compressed"), "ros1")
+
+
+def test_the_player_loops_a_bag_and_its_clock_for_either_transport(graph, bag):
+    graph.start("player", f"bag:={bag}", "loop:=true")
+    ticks = graph.listen(Clock, "/clock")
+    images, packed = graph.listen(Image, "image"), graph.listen(CompressedImage, "image/compressed")
+    graph.until(lambda: len(images) >= 8 and len(packed) >= 8)
+    for heard in (images, packed):
+        assert [stamp_ns(each) for each in heard[:8]] == [at(index % 4) for index in range(8)]
+    times = [tick.clock.sec * 10**9 + tick.clock.nanosec for tick in ticks]
+    assert (min(times), max(times), times != sorted(times)) == (at(0), at(3), True)
+
+
+def test_ros2_launch_replays_on_simulated_time(graph, bag):
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    if not (shutil.which("ros2") and any(Path(p, "lib/saliency_ros").is_dir() for p in prefixes)):
+        pytest.skip("needs ros2 launch, and this package built by colcon and sourced")
+    from rcl_interfaces.srv import GetParameters
+
+    arguments = [f"bag:={bag}", "loop:=true", "rate:=0.2", f"namespace:={graph.namespace}"]
+    launch = graph.run("ros2", "launch", "saliency_ros", "replay.launch.py", *arguments)
+    targets = graph.listen(PointStamped, "saliency/gaze_target")
+    graph.until(lambda: [stamp_ns(target) for target in targets].count(at(3)) >= 3)
+    reply = graph.call(GetParameters, "saliency/get_parameters", names=["use_sim_time"])
+    assert reply.values[0].bool_value
+    os.killpg(launch.pid, signal.SIGINT)
+    assert (launch.wait(30), launch.log().count("finished cleanly")) == (0, 2)
