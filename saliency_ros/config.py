@@ -351,3 +351,17 @@ class Config(Settings):
         if not names:
             raise ValueError(f"should name at least one of {', '.join(PATHWAYS)}")
         return tuple(name for name in PATHWAYS if name in names)
+
+
+LIVE = ("weights.", "gaze.", "camera.field_of_view", "frame_id", "frame_axes", "fixed_frame")
+"""The settings that a running pipeline takes without a pause."""
+
+
+def needing_a_reload(old: Settings, new: Settings) -> list[str]:
+    """The names of the settings that differ and are not `LIVE`."""
+    before = old.values()
+    return [
+        name
+        for name, value in new.values().items()
+        if value != before[name] and not name.startswith(LIVE)
+    ]

@@ -19,10 +19,11 @@ class Face:
     """A detected face.
 
     Attributes:
-        id: Unique within the frame, among faces and regions alike.
+        id: Lasts from frame to frame, and is unique among faces and regions alike.
         point: The box's centre (x, y), in input pixels.
         score: From 0 to 1.
         direction: The unit ray through `point`, in the optical frame: x right, y down, z forward.
+        distance: Metres along that ray, from depth or the face's size; None if unknown.
     """
 
     id: int
@@ -30,6 +31,7 @@ class Face:
     point: tuple[float, float]
     score: float
     direction: tuple[float, float, float]
+    distance: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +43,7 @@ class Region:
         score: The smoothed map's height there, from 0 to 1.
         direction: The unit ray through `point`.
         cue: The pathway that gave the most to the peak.
+        distance: Metres along the ray, or None if unknown.
     """
 
     id: int
@@ -49,6 +52,7 @@ class Region:
     score: float
     direction: tuple[float, float, float]
     cue: Pathway
+    distance: float | None = None
 
 
 class PathwayMaps(Mapping[str, NDArray[np.float32]]):
@@ -79,10 +83,10 @@ class Result:
     """One frame's outputs. The arrays are the caller's: later frames do not change them.
 
     Attributes:
-        saliency: float32 in [0, 1] at the working size.
+        saliency: float32 in [0, 1] at the working size, before inhibition.
         maps: "static", "dynamic" and "face", likewise. A pathway that is off gives zeros.
         regions: Most salient first.
-        gaze: The region to look at, or None in an empty scene.
+        gaze: The region to look at now, at its smoothed place; None if nothing is worth a look.
         panorama: A 360° camera's geometry. Its maps are equirectangular and level, whatever the
             input's layout; boxes and points are in input pixels all the same.
     """

@@ -1,7 +1,7 @@
 """An ordinary camera, calibrated or not."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -45,16 +45,29 @@ class Calibration:
             width=width, height=height, fx=focus, fy=focus, cx=(width - 1) / 2, cy=(height - 1) / 2
         )
 
+    def scaled(self, shape: tuple[int, ...]) -> "Calibration":
+        """The same camera, for its images resized to `shape`."""
+        height, width = shape[:2]
+        across, down = width / self.width, height / self.height
+        return replace(
+            self,
+            width=width,
+            height=height,
+            fx=self.fx * across,
+            fy=self.fy * down,
+            cx=(self.cx + 0.5) * across - 0.5,
+            cy=(self.cy + 0.5) * down - 0.5,
+        )
+
 
 class Pinhole:
     """A `CameraModel` for images of `shape`, which may be a scaled form of the calibrated size."""
 
     def __init__(self, shape: tuple[int, ...], calibration: Calibration) -> None:
-        c = calibration
-        scale = np.array([shape[1] / c.width, shape[0] / c.height])
-        self._focus = scale * (c.fx, c.fy)
+        c = calibration.scaled(shape)
+        self._focus = np.array([c.fx, c.fy])
         # A calibration puts 0 at the first pixel's centre.
-        self._centre = scale * (c.cx + 0.5, c.cy + 0.5)
+        self._centre = np.array([c.cx, c.cy]) + 0.5
         self._fisheye = c.distortion_model == "equidistant"
         count = _COEFFICIENTS.get(c.distortion_model, 14)
         self._distortion = np.array([*c.distortion, *[0.0] * count][:count])
@@ -71,6 +84,8 @@ class Pinhole:
 
     def pixels(self, rays: Points) -> Points:
         """See `CameraModel`."""
+        if self._ideal:
+            return np.asarray(rays[:, :2] / rays[:, 2:] * self._focus + self._centre)
         project = cv2.fisheye.projectPoints if self._fisheye else cv2.projectPoints
         plane = project(rays[:, None], np.zeros(3), np.zeros(3), np.eye(3), self._distortion)[0]
         return np.asarray(plane.reshape(-1, 2) * self._focus + self._centre)

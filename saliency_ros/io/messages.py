@@ -5,7 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from saliency_ros.config import PATHWAYS
+from saliency_ros.config import PATHWAYS, Config
+from saliency_ros.geometry.axes import in_axes
+from saliency_ros.io.camera_info import scaled_camera_info
+from saliency_ros.io.markers import marker_array
 from saliency_ros.io.overlay import Picture, as_grey_levels, draw_overlay
 from saliency_ros.result import Face, Region, Result
 
@@ -31,13 +34,14 @@ def image_message(make: Make, header: Any, image: Picture) -> Any:
 
 @dataclass(frozen=True)
 class Outputs:
-    """One frame's messages, each built only when asked for. Targets lie `distance` metres away."""
+    """One frame's messages, each built only when asked for. `info` is the camera's, or None."""
 
     make: Make
     header: Any
     frame: Picture
     result: Result
-    distance: float
+    config: Config
+    info: Any = None
 
     def image(self, picture: Picture) -> Any:
         """An `Image`."""
@@ -47,7 +51,7 @@ class Outputs:
         """A `PointStamped`, or None when there is nothing to look at."""
         if self.result.gaze is None:
             return None
-        point = self._point(self.result.gaze)
+        point = self.point(self.result.gaze)
         return self.make("geometry_msgs/PointStamped", header=self.header, point=point)
 
     def gaze_view(self) -> Any:
@@ -64,19 +68,35 @@ class Outputs:
         detections = [self._detection(each) for each in things]
         return self.make(_DETECTIONS, header=self.header, detections=detections)
 
-    def _point(self, thing: Face | Region) -> Any:
-        x, y, z = (self.distance * component for component in thing.direction)
+    def camera_info(self) -> Any:
+        """The maps' `CameraInfo`, or None on a panorama, which that message cannot describe."""
+        if self.result.panorama:
+            return None
+        shapes, degrees = (
+            (self.frame.shape, self.result.saliency.shape),
+            self.config.camera.field_of_view,
+        )
+        return scaled_camera_info(self.make, self.header, self.info, *shapes, degrees)
+
+    def markers(self) -> Any:
+        """A `MarkerArray`."""
+        return marker_array(self.make, self.header, self.result, self.point)
+
+    def point(self, thing: Face | Region) -> Any:
+        """A `Point`: where a thing is, in metres in the header's frame."""
+        metres = thing.distance or self.config.gaze.distance
+        x, y, z = (metres * each for each in in_axes(thing.direction, self.config.frame_axes))
         return self.make("geometry_msgs/Point", x=x, y=y, z=z)
 
     def _pose(self, thing: Face | Region) -> Any:
         # The shortest turn from the x axis to the ray, so that RViz's arrows point along it.
-        x, y, z = thing.direction
+        x, y, z = in_axes(thing.direction, self.config.frame_axes)
         norm = math.sqrt(2 + 2 * x)
         turn = (
             {"w": norm / 2, "y": -z / norm, "z": y / norm} if norm > 1e-6 else {"w": 0.0, "z": 1.0}
         )
         orientation = self.make("geometry_msgs/Quaternion", **turn)
-        return self.make("geometry_msgs/Pose", position=self._point(thing), orientation=orientation)
+        return self.make("geometry_msgs/Pose", position=self.point(thing), orientation=orientation)
 
     def _detection(self, thing: Face | Region) -> Any:
         make = self.make
@@ -118,6 +138,8 @@ TOPICS: dict[str, tuple[str, Callable[[Outputs], Any]]] = {
     "saliency/faces": (_DETECTIONS, lambda out: out.detections(out.result.faces)),
     "saliency/region_poses": (_POSES, lambda out: out.poses(out.result.regions)),
     "saliency/face_poses": (_POSES, lambda out: out.poses(out.result.faces)),
+    "saliency/markers": ("visualization_msgs/MarkerArray", Outputs.markers),
+    "saliency/camera_info": ("sensor_msgs/CameraInfo", Outputs.camera_info),
     "saliency/map": (_IMAGE, lambda out: out.image(as_grey_levels(out.result.saliency))),
     **{f"saliency/{name}": (_IMAGE, _pathway(name)) for name in PATHWAYS},
     "saliency/gaze_view": (_IMAGE, Outputs.gaze_view),

@@ -17,7 +17,7 @@ _HEAT = cv2.applyColorMap(np.uint8(70) + (_LEVELS * 0.72).astype(np.uint8), cv2.
 _TINT = (_HEAT * _OPACITY).astype(np.uint8)
 _KEPT = np.repeat(255 * (1 - _OPACITY), 3, axis=2).astype(np.uint8)
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
-_CUE_COLOURS = {"static": _WHITE, "dynamic": (255, 210, 60), "face": (90, 235, 90)}
+CUE_COLOURS = {"static": _WHITE, "dynamic": (255, 210, 60), "face": (90, 235, 90)}
 
 
 def as_grey_levels(saliency: NDArray[np.float32]) -> Picture:
@@ -26,18 +26,18 @@ def as_grey_levels(saliency: NDArray[np.float32]) -> Picture:
 
 
 def draw_overlay(frame: Picture, result: Result) -> Picture:
-    """A BGR copy of `frame` with the heat map, the faces, the ranked regions and the target."""
+    """A BGR copy of `frame` with the heat map, the faces, the numbered regions and the target."""
     heat = result.panorama.lay_over_input(result.saliency) if result.panorama else result.saliency
     levels = cv2.resize(as_grey_levels(heat), frame.shape[1::-1])
     kept = cv2.multiply(as_bgr(frame), cv2.applyColorMap(levels, _KEPT), scale=1 / 255)
     picture = np.asarray(cv2.add(kept, cv2.applyColorMap(levels, _TINT)), np.uint8)
     scale = max(max(picture.shape) / (1280 if result.panorama else 640), 0.7)
     for face in result.faces:
-        _outline(picture, face.box, _CUE_COLOURS["face"], scale)
-    for rank, region in enumerate(result.regions, start=1):
-        colour = _CUE_COLOURS[region.cue]
+        _outline(picture, face.box, CUE_COLOURS["face"], scale)
+    for region in result.regions:
+        colour = CUE_COLOURS[region.cue]
         _outline(picture, region.box, colour, scale)
-        _label(picture, f"{rank} {region.cue}", region.box[:2], colour, scale)
+        _label(picture, f"{region.cue} {region.id}", region.box[:2], colour, scale)
     if result.gaze is not None:
         centre = (int(result.gaze.point[0]), int(result.gaze.point[1]))
         for colour, width in ((_BLACK, 4), (_WHITE, 2)):
@@ -54,7 +54,7 @@ def draw_panel(frame: Picture, result: Result) -> Picture:
     tiles: list[Any] = [cv2.resize(draw_overlay(frame, result), size, interpolation=cv2.INTER_AREA)]
     for name, pathway in result.maps.items():
         tiles.append(as_bgr(as_grey_levels(pathway)))
-        _label(tiles[-1], name, (0, 0), _CUE_COLOURS[name], 1.0)
+        _label(tiles[-1], name, (0, 0), CUE_COLOURS[name], 1.0)
     return np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])])
 
 

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from saliency_ros.errors import InputError
-from saliency_ros.geometry.pinhole import Calibration
-from saliency_ros.io.image_message import ImageDecoder, read_calibration
-from saliency_ros.io.messages import TOPICS, Outputs
+from saliency_ros.io.camera_stream import CameraStream
+from saliency_ros.io.image_message import ImageDecoder
+from saliency_ros.io.messages import TOPICS
 from saliency_ros.nodes.lifecycle import ManagedNode, describe, run_node
 from saliency_ros.nodes.ros_types import make, message_class
 from saliency_ros.nodes.settings import SaliencySettings
@@ -36,7 +35,6 @@ class SaliencyNode(ManagedNode[SaliencySettings]):
     ) -> None:
         super().__init__(name, settings, **options)
         self._pipeline: Pipeline | None = None
-        self._calibration: Calibration | None = None
         self._skipped = 0
         overridable = QoSOverridingOptions.with_default_policies()
         self._outputs = {
@@ -64,6 +62,7 @@ class SaliencyNode(ManagedNode[SaliencySettings]):
         """See `ManagedNode`."""
         assert self._pipeline is not None
         self._pipeline.reset()
+        self._stream = CameraStream(self._pipeline, make)
         self._decode = ImageDecoder()
         self._worker: NewestWorker[tuple[Any, int]] = NewestWorker(self._on_frame)
         kind, topic = Image, "image"
@@ -71,7 +70,7 @@ class SaliencyNode(ManagedNode[SaliencySettings]):
             kind, topic = CompressedImage, f"{self.resolve_topic_name('image')}/compressed"
         self._inputs = [
             MatchedSubscription(self, kind, topic, self._on_image),
-            MatchedSubscription(self, CameraInfo, "camera_info", self._on_camera_info),
+            MatchedSubscription(self, CameraInfo, "camera_info", self._stream.on_camera_info),
         ]
         self.get_logger().info(
             "Listening to {topic}: model {model}, faces {face_detector}, on {device}".format(
@@ -88,12 +87,6 @@ class SaliencyNode(ManagedNode[SaliencySettings]):
     def _on_image(self, message: Any) -> None:
         self._worker.offer((message, time.monotonic_ns()))
 
-    def _on_camera_info(self, info: CameraInfo) -> None:
-        try:
-            self._calibration = read_calibration(info)
-        except InputError as error:
-            self.get_logger().warning(f"Ignoring camera_info: {error}", throttle_duration_sec=60)
-
     def _on_frame(self, received: tuple[Any, int]) -> None:
         try:
             self._process(*received)
@@ -105,14 +98,8 @@ class SaliencyNode(ManagedNode[SaliencySettings]):
             )
 
     def _process(self, message: Any, arrival_ns: int) -> None:
-        pipeline, header, settings = self._pipeline, message.header, self.settings
-        assert pipeline is not None
         frame = self._decode(message)
-        pipeline.calibration = self._calibration
-        stamp_ns = header.stamp.sec * 10**9 + header.stamp.nanosec
-        result = pipeline.process(frame, stamp_ns or arrival_ns)
-        header.frame_id = settings.frame_id or header.frame_id
-        outputs = Outputs(make, header, frame, result, settings.gaze.distance)
+        outputs = self._stream.process(message.header, frame, arrival_ns)
         for topic, publisher in self._outputs.items():
             if publisher.get_subscription_count():
                 built = TOPICS[topic][1](outputs)

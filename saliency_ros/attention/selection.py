@@ -1,0 +1,151 @@
+"""Chooses which track to look at. docs/gaze.md gives the rules in words."""
+
+import math
+
+from saliency_ros.attention.tracks import COASTING, Table, apart, length, overlap, share_in
+from saliency_ros.compute.host import compiled
+
+_CONFIRMED = 0.05
+"""Seconds for which a thing, a face or a movement must have been seen to count."""
+
+_NOTICED, _STILL_NOTICED = 0.06, 0.04
+"""The appeal that wins the gaze when it is free, and that keeps it."""
+
+_INHIBITION_DEPTH = 0.9
+_WORTHY_RIVAL, _PATIENCE = 0.35, 3.0
+_PURSUED = math.radians(5)
+_FACE_HABITUATION, _UNWATCHED_RATE, _FLICKER_RATE, _RECOVERY_RATE = 0.5, 0.33, 4.0, 0.33
+_ROAMING = math.radians(3)
+_STARTLING, _CALM, _CALMING_SECONDS, _ALARM_SECONDS = 0.4, 0.15, 2.0, 0.6
+_MOVEMENT, _NEW_FACE = 1, 2
+
+
+@compiled
+def adapt(
+    tracks: Table, interval: float, inhibition: float, habituation: float, first: bool
+) -> None:
+    """Lets feelings about each track grow and fade. Nothing in a `first` frame is news."""
+    relief, calming = share_in(interval, inhibition), share_in(interval, _CALMING_SECONDS)
+    for track in tracks:
+        if not track.id:
+            continue
+        track.inhibition -= relief * track.inhibition
+        track.restlessness -= calming * track.restlessness
+        track.alarm -= interval
+        _habituate(track, interval / habituation if habituation else 0.0)
+        if track.face and not track.greeted and (first or track.face_seen >= _CONFIRMED):
+            track.greeted = True
+            if not first and track.face > 0.5:
+                _startle(track, _NEW_FACE)
+    for track in tracks:
+        if track.id and track.moving >= _CONFIRMED and track.salience >= _STARTLING:
+            if not _amid_motion(tracks, track):
+                _startle(track, _MOVEMENT)
+            track.restlessness = 1.0
+
+
+@compiled
+def _habituate(track: Table, step: float) -> None:
+    if track.sighting < 0:
+        track.habituation *= math.exp(-_RECOVERY_RATE * step)
+    elif apart(track.direction, track.haunt) > track.radius + _ROAMING:  # It is going somewhere.
+        track.habituation *= 0.3
+        for axis in range(3):
+            track.haunt[axis] = track.direction[axis]
+    else:
+        rate = 1.0 if track.dwell else _UNWATCHED_RATE
+        if not track.face:
+            rate += _FLICKER_RATE * track.restlessness
+        track.habituation = 1 - (1 - track.habituation) * math.exp(-rate * step)
+
+
+@compiled
+def _amid_motion(tracks: Table, track: Table) -> bool:
+    for other in tracks:  # noqa: SIM110  # Numba has no generator expressions.
+        if other.id and other.restlessness * overlap(track, other) > _CALM:
+            return True
+    return False
+
+
+@compiled
+def _startle(track: Table, urgency: int) -> None:
+    track.inhibition = track.habituation = 0.0
+    track.urgency = max(urgency, track.urgency if track.alarm > 0 or track.dwell else 0)
+    track.alarm = 0.0 if track.dwell else _ALARM_SECONDS
+
+
+@compiled
+def _appeal(track: Table) -> float:
+    """Salience less habituation. The root keeps one lively person from eclipsing the others."""
+    salience = track.salience + track.face * (math.sqrt(track.salience) - track.salience)
+    return float(salience * (1 - track.habituation * (_FACE_HABITUATION if track.face else 1.0)))
+
+
+@compiled
+def _priority(track: Table) -> float:
+    return float(_appeal(track) * (1 - _INHIBITION_DEPTH * track.inhibition))
+
+
+@compiled
+def _best(tracks: Table, least_appeal: float, least_urgency: int, first: bool) -> int:
+    """The row of the foremost track in sight that is not the target, or -1."""
+    best, highest = -1, 0.0
+    for row in range(len(tracks)):
+        track = tracks[row]
+        if not track.id or track.dwell or track.sighting < 0 or _appeal(track) < least_appeal:
+            continue
+        urgency = track.urgency if track.alarm > 0 else 0
+        rank = track.salience if first else urgency + _priority(track)
+        if urgency >= least_urgency and rank > highest and (first or track.seen >= _CONFIRMED):
+            best, highest = row, rank
+    return best
+
+
+@compiled
+def _challenger(tracks: Table, target: Table, least: float, most: float, hysteresis: float) -> int:
+    """The row of the track that takes the gaze from `target`, or -1."""
+    settled = target.dwell >= least
+    urgent = _best(tracks, _NOTICED, _MOVEMENT + (0 if settled else target.urgency), False)
+    if urgent >= 0 or not settled:
+        return urgent
+    rival = _best(tracks, _NOTICED, 0, False)
+    if rival < 0 or _priority(tracks[rival]) > (1 + hysteresis) * _appeal(target):
+        return rival
+    if target.dwell >= _PATIENCE * most and length(target.velocity) < _PURSUED:
+        return rival
+    if target.dwell >= most:
+        return _best(tracks, max(_WORTHY_RIVAL * _appeal(target), _NOTICED), 0, False)
+    return -1
+
+
+@compiled
+def choose(
+    tracks: Table, interval: float, least: float, most: float, hysteresis: float, first: bool
+) -> int:
+    """The target's row, or -1. `least` and `most` are the dwell times."""
+    current = -1
+    for row in range(len(tracks)):
+        if tracks[row].id and tracks[row].dwell:
+            current = row
+    if current < 0:
+        chosen = _best(tracks, _NOTICED, 0, first)
+    else:
+        target = tracks[current]
+        target.dwell += interval
+        grace = max(COASTING if target.face else COASTING / 2, 1.5 * interval)
+        gone = target.unseen > grace or not target.in_view
+        if gone or _appeal(target) < _STILL_NOTICED:
+            chosen = _best(tracks, _NOTICED, 0, False)
+        else:
+            chosen = _challenger(tracks, target, least, most, hysteresis)
+            if chosen < 0:
+                return current
+        for track in tracks:
+            if track.id and not track.face:
+                track.inhibition = max(track.inhibition, overlap(target, track))
+        target.dwell, target.inhibition = 0.0, 1.0
+    if chosen >= 0:
+        target = tracks[chosen]
+        target.urgency = target.urgency if target.alarm > 0 else 0
+        target.dwell, target.alarm = 1e-6, 0.0
+    return chosen
