@@ -79,6 +79,10 @@ setup(
             f"saliency = {NAME}.cli.main:main",
             f"saliency_node = {NAME}.nodes.saliency:main",
             f"saliency360_node = {NAME}.nodes.saliency360:main",
+            f"pathway_node = {NAME}.nodes.pathway:main",
+            f"fusion_node = {NAME}.nodes.fusion:main",
+            f"head_node = {NAME}.nodes.head:main",
+            f"simulator_node = {NAME}.nodes.simulator:main",
             f"player_node = {NAME}.nodes.player:main",
             f"source_node = {NAME}.nodes.source:main",
         ]

@@ -5,7 +5,12 @@ from pathlib import Path
 from typing import get_args
 
 from saliency_ros.config import Config
-from saliency_ros.nodes.settings import SaliencySettings, SourceSettings
+from saliency_ros.nodes.settings import (
+    HeadNodeSettings,
+    SaliencySettings,
+    SimulatorSettings,
+    SourceSettings,
+)
 from saliency_ros.settings import Settings, limits
 from saliency_ros.training.recipe import Recipe
 
@@ -36,7 +41,9 @@ def page() -> str:
     sections = [
         table("The pipeline", Config),
         table("Also in `saliency_node` and `saliency360_node`", SaliencySettings, Config),
+        table("`head_node`", HeadNodeSettings),
         table("`source_node`", SourceSettings),
+        table("`simulator_node`", SimulatorSettings),
         table("`saliency train`", Recipe),
     ]
     return "\n".join([INTRODUCTION, *sections])

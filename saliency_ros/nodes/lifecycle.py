@@ -1,5 +1,6 @@
 """What all nodes share: a lifecycle that starts itself, and a clean exit."""
 
+import gc
 import logging
 import signal
 import sys
@@ -7,11 +8,13 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import rclpy
+from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from saliency_ros.errors import SaliencyError
+from saliency_ros.errors import ConfigError, SaliencyError
 from saliency_ros.nodes.parameters import Parameters
 from saliency_ros.nodes.settings import NodeSettings
 
@@ -23,12 +26,15 @@ class ManagedNode(LifecycleNode, Generic[_Settings]):  # type: ignore[misc]
 
     Attributes:
         exit_status: Set to end the process.
+        running: Whether it is active.
+        enabled: What its `enable` service was last told, if it has one.
     """
 
     def __init__(self, name: str, settings: type[_Settings], **options: Any) -> None:
         super().__init__(name, **options)
         self.exit_status: int | None = None
-        self._loaded = self._running = False
+        self._loaded = self.running = False
+        self.enabled = True
         self._settings = Parameters(self, settings, self._on_new_settings)
 
     @property
@@ -41,6 +47,10 @@ class ManagedNode(LifecycleNode, Generic[_Settings]):  # type: ignore[misc]
 
     def unload(self) -> None:
         """Frees what `load` took."""
+
+    def adjust(self, settings: _Settings) -> bool:
+        """Takes new settings without loading again, if it can, and says whether it has."""
+        return False
 
     def start(self, settings: _Settings) -> None:
         """Begins to work."""
@@ -59,6 +69,7 @@ class ManagedNode(LifecycleNode, Generic[_Settings]):  # type: ignore[misc]
         if self._loaded:
             self._loaded = False
             self.unload()
+            gc.collect()  # Buffers and tasks refer to each other.
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         """See `LifecycleNode`."""
@@ -67,8 +78,8 @@ class ManagedNode(LifecycleNode, Generic[_Settings]):  # type: ignore[misc]
 
     def on_activate(self, state: Any) -> TransitionCallbackReturn:
         """See `LifecycleNode`."""
-        self._running = self._attempt(self.start)
-        return self._outcome(self._running)
+        self.running = self._attempt(self.start)
+        return self._outcome(self.running)
 
     def on_deactivate(self, state: Any) -> TransitionCallbackReturn:
         """See `LifecycleNode`."""
@@ -83,22 +94,26 @@ class ManagedNode(LifecycleNode, Generic[_Settings]):  # type: ignore[misc]
     on_shutdown = on_cleanup
 
     def _stop(self) -> None:
-        if self._running:
-            self._running = False
+        if self.running:
+            self.running = False
             self.stop()
 
     def _on_new_settings(self, settings: _Settings) -> None:
-        running = self._running
+        if self._loaded and self.adjust(settings):
+            return
+        running = self.running
         self._stop()
         in_force = self.settings
         try:
             if self._loaded:
                 self.load(settings)
             in_force = settings
+        except Exception as error:  # A setting that does not work must not end the node.
+            raise ConfigError(describe(error)) from error
         finally:
             if running:
                 self.start(in_force)
-                self._running = True
+                self.running = True
 
     def _attempt(self, step: Callable[[_Settings], None]) -> bool:
         try:
@@ -111,6 +126,11 @@ class ManagedNode(LifecycleNode, Generic[_Settings]):  # type: ignore[misc]
     @staticmethod
     def _outcome(success: bool) -> TransitionCallbackReturn:
         return TransitionCallbackReturn.SUCCESS if success else TransitionCallbackReturn.FAILURE
+
+
+def steady_timer(node: Node, seconds: float, callback: Callable[[], None]) -> Any:
+    """A timer that runs even while simulated time does not."""
+    return node.create_timer(seconds, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
 def describe(error: Exception) -> str:

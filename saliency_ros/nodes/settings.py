@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from saliency_ros.config import Config
+from saliency_ros.head.settings import HeadSettings
 from saliency_ros.settings import Settings
 
 
@@ -30,6 +31,19 @@ class Saliency360Settings(SaliencySettings):
 
     projection: Literal["pinhole", "equirectangular", "dual_fisheye"] = Field(
         default="equirectangular", description="The kind of camera."
+    )
+
+
+class HeadNodeSettings(HeadSettings, NodeSettings):
+    """`head_node`'s."""
+
+
+class SimulatorSettings(NodeSettings):
+    """`simulator_node`'s."""
+
+    rate: float = Field(default=20.0, ge=1, le=120, description="Frames a second.")
+    latency: float = Field(
+        default=0.1, ge=0, le=1, description="Seconds from taking a frame to publishing it."
     )
 
 

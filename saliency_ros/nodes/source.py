@@ -6,7 +6,6 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from rclpy.qos_overriding_options import QoSOverridingOptions
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
@@ -16,6 +15,7 @@ from saliency_ros.io.messages import image_message
 from saliency_ros.io.overlay import Picture
 from saliency_ros.io.sources import open_source
 from saliency_ros.nodes.lifecycle import ManagedNode, describe, run_node
+from saliency_ros.nodes.outputs import create_publisher
 from saliency_ros.nodes.ros_types import make
 from saliency_ros.nodes.settings import SourceSettings
 
@@ -25,8 +25,7 @@ class SourceNode(ManagedNode[SourceSettings]):
 
     def __init__(self, **options: Any) -> None:
         super().__init__("source", SourceSettings, **options)
-        overridable = QoSOverridingOptions.with_default_policies()
-        self._images = self.create_publisher(Image, "image", 2, qos_overriding_options=overridable)
+        self._images = create_publisher(self, Image, "image")
         self._source: Source | None = None
 
     def load(self, settings: SourceSettings) -> None:

@@ -18,11 +18,12 @@ class NewestWorker(Generic[_Item]):
         self._thread = threading.Thread(target=self._run, name="saliency-worker", daemon=True)
         self._thread.start()
 
-    def offer(self, item: _Item) -> None:
-        """Makes `item` the next to be worked on."""
+    def offer(self, item: _Item) -> bool:
+        """Makes `item` the next to be worked on; says whether that drops another."""
         with self._changed:
-            self._waiting = item
+            dropped, self._waiting = self._waiting, item
             self._changed.notify()
+        return dropped is not None
 
     def stop(self) -> None:
         """Returns once the item in hand is finished."""

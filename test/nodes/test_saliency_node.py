@@ -39,7 +39,9 @@ def picture(second=100, frame=FRAME):
 
 
 def test_every_topic_matches_the_pipeline_and_opens_in_cv_bridge(graph):
-    graph.start("saliency", "device:=cpu", "gaze.distance:=3", "gaze.face_size:=0", "gaze.max_dwell:=100")
+    graph.start(
+        "saliency", "device:=cpu", "gaze.distance:=3", "gaze.face_size:=0", "gaze.max_dwell:=100"
+    )
     names = ("map", "static", "dynamic", "face", "overlay")
     kinds = dict.fromkeys(names, Image) | dict.fromkeys(("face_poses", "region_poses"), PoseArray)
     kinds["gaze_target"] = PointStamped

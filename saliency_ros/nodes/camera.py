@@ -1,0 +1,69 @@
+"""A camera's topic, worked on by a thread that always takes the newest frame."""
+
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from rclpy.node import Node
+from sensor_msgs.msg import CompressedImage, Image
+
+from saliency_ros.io.image_message import ImageDecoder
+from saliency_ros.io.overlay import Picture
+from saliency_ros.nodes.silence import IMAGE_TYPES, explain_silence
+from saliency_ros.nodes.subscription import MatchedSubscription
+from saliency_ros.nodes.throughput import Throughput
+from saliency_ros.nodes.worker import NewestWorker
+
+_QUEUE = 4
+"""Enough that frames are dropped here, where they are counted, and not unseen in the middleware."""
+
+
+class Arrival(NamedTuple):
+    """A decoded frame, and when it came, on the monotonic clock."""
+
+    header: Any
+    frame: Picture
+    arrival_ns: int
+
+
+class Camera:
+    """Calls `work` with frames, and `fail` with whatever decoding or `work` raises."""
+
+    def __init__(
+        self,
+        node: Node,
+        transport: str,
+        throughput: Throughput,
+        work: Callable[[Arrival], None],
+        fail: Callable[[Exception], None],
+    ) -> None:
+        self._node, self._throughput, self._work, self._fail = node, throughput, work, fail
+        kind, self._name, self._types = Image, "image", IMAGE_TYPES[:]
+        if transport == "compressed":
+            kind, self._types = CompressedImage, IMAGE_TYPES[::-1]
+            self._name = f"{node.resolve_topic_name('image')}/compressed"
+        self.topic: str = node.resolve_topic_name(self._name)
+        self._decode = ImageDecoder()
+        self._worker: NewestWorker[tuple[Any, int]] = NewestWorker(self._on_newest)
+        self._subscription = MatchedSubscription(node, kind, self._name, self._on_message, _QUEUE)
+
+    def close(self) -> None:
+        """Returns once the frame in hand is done."""
+        self._subscription.destroy()
+        self._worker.stop()
+
+    def silence(self) -> str:
+        """What the graph says about the topic."""
+        return explain_silence(self._node, self._name, self._types)
+
+    def _on_message(self, message: Any) -> None:
+        self._throughput.note_arrival(self._worker.offer((message, time.monotonic_ns())))
+
+    def _on_newest(self, received: tuple[Any, int]) -> None:
+        (message, arrival_ns), began_ns = received, time.monotonic_ns()
+        try:
+            self._work(Arrival(message.header, self._decode(message), arrival_ns))
+        except Exception as error:  # Whatever went wrong, it costs this frame only.
+            self._fail(error)
+        else:
+            self._throughput.note_result(arrival_ns, began_ns)

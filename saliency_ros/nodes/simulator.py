@@ -1,0 +1,107 @@
+"""`simulator_node`: a pan-tilt head with a camera, in a room. It speaks as ros2_control does."""
+
+import sys
+from collections import deque
+from typing import Any
+
+from sensor_msgs.msg import CameraInfo, Image, JointState
+from std_msgs.msg import Header
+from trajectory_msgs.msg import JointTrajectory
+
+from saliency_ros.geometry.camera import Points
+from saliency_ros.head.settings import HeadSettings
+from saliency_ros.io.camera_info import scaled_camera_info
+from saliency_ros.io.messages import image_message
+from saliency_ros.io.stamps import nanoseconds
+from saliency_ros.nodes.lifecycle import ManagedNode, run_node
+from saliency_ros.nodes.outputs import create_publisher
+from saliency_ros.nodes.ros_types import make
+from saliency_ros.nodes.settings import SimulatorSettings
+from saliency_ros.nodes.subscription import MatchedSubscription
+from saliency_ros.simulation.robot import FIELD_OF_VIEW, head_view, wide_view
+from saliency_ros.simulation.room import demo_room
+from saliency_ros.simulation.servos import Servos
+
+_JOINTS = [HeadSettings().pan.joint, HeadSettings().tilt.joint]
+_SECONDS_BETWEEN_STATES = 0.02
+
+
+class SimulatorNode(ManagedNode[SimulatorSettings]):
+    """Takes each picture on time, and publishes it late, as a real camera does."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("simulator", SimulatorSettings, **options)
+        self._images = create_publisher(self, Image, "image")
+        self._infos = create_publisher(self, CameraInfo, "camera_info")
+        self._states = create_publisher(self, JointState, "joint_states")
+        self._rooms = create_publisher(self, Image, "simulator/room")
+        self._servos = Servos()
+        self._began: float | None = None
+
+    def load(self, settings: SimulatorSettings) -> None:
+        """See `ManagedNode`."""
+        demo_room(0)
+
+    def start(self, settings: SimulatorSettings) -> None:
+        """See `ManagedNode`."""
+        self._taken: deque[tuple[Any, Points]] = deque()
+        topic = "head_controller/joint_trajectory"
+        self._moves = MatchedSubscription(self, JointTrajectory, topic, self._on_move)
+        self._beats = [
+            self.create_timer(_SECONDS_BETWEEN_STATES, self._publish_state),
+            self.create_timer(1 / settings.rate, self._run_camera),
+        ]
+
+    def stop(self) -> None:
+        """See `ManagedNode`."""
+        self._moves.destroy()
+        for timer in self._beats:
+            self.destroy_timer(timer)
+
+    def _on_move(self, move: JointTrajectory) -> None:
+        goal = dict(
+            zip(move.joint_names, move.points[-1].positions if move.points else (), strict=False)
+        )
+        if goal.keys() >= set(_JOINTS):
+            seconds = nanoseconds(move.points[-1].time_from_start) / 1e9
+            now = self.get_clock().now().nanoseconds / 1e9
+            self._servos.move([goal[name] for name in _JOINTS], seconds, now)
+
+    def _publish_state(self) -> None:
+        now = self.get_clock().now()
+        angles, velocities = (each.tolist() for each in self._servos.state(now.nanoseconds / 1e9))
+        header = Header(stamp=now.to_msg())
+        self._states.publish(
+            JointState(header=header, name=_JOINTS, position=angles, velocity=velocities)
+        )
+
+    def _run_camera(self) -> None:
+        now, settings = self.get_clock().now(), self.settings
+        self._taken.append((now, self._servos.state(now.nanoseconds / 1e9)[0]))
+        due = now.nanoseconds - 1e9 * (settings.latency - 0.5 / settings.rate)
+        ready = [
+            self._taken.popleft() for taken, _ in list(self._taken) if taken.nanoseconds <= due
+        ]
+        if not ready or not self._images.get_subscription_count():
+            return
+        taken, joints = ready[-1]
+        seconds = taken.nanoseconds / 1e9
+        self._began = self._began or seconds  # The play waits for its audience.
+        cards = demo_room(seconds - self._began)
+        header = Header(stamp=taken.to_msg(), frame_id="camera_optical_frame")
+        view = head_view(cards, joints)
+        self._infos.publish(
+            scaled_camera_info(make, header, None, view.shape, view.shape, FIELD_OF_VIEW)
+        )
+        self._images.publish(image_message(make, header, view))
+        if self._rooms.get_subscription_count():
+            self._rooms.publish(image_message(make, header, wide_view(cards, joints)))
+
+
+def main() -> int:
+    """Runs the node."""
+    return run_node(SimulatorNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
