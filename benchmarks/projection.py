@@ -32,13 +32,15 @@ def main() -> None:
     back = np.zeros(MAP, np.float32)
     project_back = BackProjection(device, cube, back, maps)
     source.load(image)
+    source.upload()
     gather(faces)
     maps[...] = faces[..., 1]
 
-    other_half = device.task(lambda: gather(faces[3:], 3))
+    other_half = device.task([lambda: gather(faces[3:], 3)])
 
     def ours(frame: Any) -> tuple[Any, Any]:
         source.load(frame)
+        source.upload()
         other_half.start()  # As in the pipeline, and as OpenCV does for py360convert: two cores.
         gather(faces[:3])
         other_half.wait()

@@ -35,15 +35,15 @@ class FlatPaths(ThreePaths):
         self._detector = faces.detector(device, self._frame) if faces else None
         self.dynamic = None
         if static is not None:
-            self.tasks["static"] = device.task(static.pathway(device, maps[STATIC], frame))
+            self.tasks["static"] = device.task([static.pathway(device, maps[STATIC], frame)])
         if self._detector is not None and self._detector.on_device is not None:
-            self.tasks["face"] = device.task(self._detector.on_device)
+            self.tasks["face"] = device.task([self._detector.on_device])
         if "dynamic" in config.pathways:
             model = quadratic_model(self.shape)
             self.dynamic = DynamicPathway(device, config, maps[DYNAMIC], frame, model)
-            self.tasks["dynamic"] = device.task(self.dynamic)
-        self._upload = device.task(self._frame.upload)
-        self.fuse = device.task(self._fuse)
+            self.tasks["dynamic"] = device.task([self.dynamic])
+        self._upload = device.task([self._frame.upload])
+        self.fuse = device.task([self._fuse])
 
     def __call__(
         self, image: NDArray[np.uint8], interval: float | None, camera: CameraModel

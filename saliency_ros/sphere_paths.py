@@ -58,13 +58,15 @@ class SpherePaths(ThreePaths):
                 visible=self._visible,
                 out=maps[STATIC],
             )
-            self.tasks |= {name: device.task(part) for name, part in self._static.branches.items()}
+            self.tasks |= {
+                name: device.task([part]) for name, part in self._static.branches.items()
+            }
         if "dynamic" in config.pathways:
             self.dynamic = SphereMotion(device, config, self._source, maps[DYNAMIC], self.shape)
-            self.tasks["dynamic"] = device.task(self.dynamic)
+            self.tasks["dynamic"] = device.task([self.dynamic])
         self._faces = SphereFaces(device, faces, self._source) if faces else None
-        self._upload = device.task(self._source.upload)
-        self.fuse = device.task(self._fuse)
+        self._upload = device.task([self._source.upload])
+        self.fuse = device.task([self._fuse])
 
     def __call__(
         self, image: NDArray[np.uint8], interval: float | None, camera: CameraModel

@@ -1,8 +1,8 @@
-"""The CPU: Numba, OpenCV, SciPy's FFT and ONNX Runtime, with one thread for each task."""
+"""The CPU: Numba, OpenCV, SciPy's FFT and ONNX Runtime, with one thread for each pathway."""
 
 import os
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -14,7 +14,7 @@ import scipy.fft
 from numpy.typing import DTypeLike
 
 from saliency_ros.compute import kernel as language
-from saliency_ros.compute.device import Device, Mirror, Network, Shape, Task, gaussian_taps
+from saliency_ros.compute.device import Device, Mirror, Network, Shape, Task, Work, gaussian_taps
 from saliency_ros.compute.kernel import Array, Kernel
 
 if TYPE_CHECKING:
@@ -37,14 +37,20 @@ def _compiled(kernel: Kernel) -> Callable[..., None]:
     return compiled
 
 
+def run_on_host(kernel: Kernel, *arguments: Any) -> None:
+    """Runs a kernel on NumPy arrays, whichever devices are in use."""
+    _compiled(kernel)(*arguments)
+
+
 class _Job:
-    def __init__(self, pool: ThreadPoolExecutor, work: Callable[[], None]) -> None:
-        self._pool = pool
-        self._work = work
+    def __init__(self, pool: ThreadPoolExecutor, phases: Sequence[Sequence[Work]]) -> None:
+        self._pool, self._phases = pool, phases
+        # Not one of the pool's threads, since it waits for them.
+        self._foreman = ThreadPoolExecutor(1, thread_name_prefix="saliency")
         self._future: Future[None] | None = None
 
     def start(self) -> None:
-        self._future = self._pool.submit(self._work)
+        self._future = self._foreman.submit(self.run)
 
     def wait(self) -> None:
         future, self._future = self._future, None
@@ -52,13 +58,20 @@ class _Job:
             future.result()
 
     def run(self) -> None:
-        self._work()
+        for phase in self._phases:
+            if len(phase) == 1:
+                phase[0]()
+                continue
+            parts = [self._pool.submit(work) for work in phase]
+            wait(parts)  # For all of them, even if one fails: they write to shared buffers.
+            for part in parts:
+                part.result()
 
 
 class Cpu(Device):
-    """Runs tasks side by side, which at these image sizes beats splitting each step over cores.
+    """Runs pathways side by side, which at these image sizes beats splitting steps over cores.
 
-    Cores beyond two go to the transforms and networks inside the tasks.
+    Cores beyond two go to the transforms and networks inside the pathways.
     """
 
     name = "cpu"
@@ -79,11 +92,11 @@ class Cpu(Device):
         array = np.zeros(shape, dtype)
         return Mirror(array, array)
 
-    def task(self, work: Callable[[], None]) -> Task:
-        return _Job(self._pool, work)
+    def task(self, *phases: Sequence[Work]) -> Task:
+        return _Job(self._pool, phases)
 
     def run(self, kernel: Kernel, *arguments: Any) -> None:
-        _compiled(kernel)(*arguments)
+        run_on_host(kernel, *arguments)
 
     def resize(self, out: Array, planes: Array, cubic: bool = False) -> None:
         method = cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR

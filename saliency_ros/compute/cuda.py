@@ -1,7 +1,7 @@
 """A CUDA GPU: CuPy arrays, numba-cuda kernels and PyTorch networks, replayed as CUDA graphs."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -16,9 +16,9 @@ from numpy.typing import DTypeLike
 
 from saliency_ros.compute import sampling
 from saliency_ros.compute.cuda_compiler import cuda, for_cuda, launch_shape
-from saliency_ros.compute.device import Device, Mirror, Network, Shape, Task, gaussian_taps
+from saliency_ros.compute.device import Device, Mirror, Network, Shape, Task, Work, gaussian_taps
 from saliency_ros.compute.kernel import Array, Kernel
-from saliency_ros.compute.torch_network import TorchNetwork
+from saliency_ros.compute.torch_network import for_inference
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -30,7 +30,8 @@ def gpu_count() -> int:
 
 
 @cache
-def _compiled(kernel: Kernel) -> Any:
+def _compiled(kernel: Kernel, gpu: int) -> Any:
+    """Once for each GPU, since Numba compiles for the one that is current at the first call."""
     return cuda.jit(cache=True, fastmath=True)(for_cuda(kernel))
 
 
@@ -48,30 +49,42 @@ class _PinnedMirror(Mirror):
 
 
 class _Graph:
-    """Work recorded on a stream of its own. A replay costs one launch, however many kernels."""
+    """Recorded work. A replay costs one launch, however many kernels and streams it spans."""
 
-    def __init__(self, work: Callable[[], None], plans: object) -> None:
-        self._kept_alive = (work, plans)  # The graph holds bare pointers into both.
-        self._stream = cupy.cuda.Stream(non_blocking=True)
-        self._torch_stream = torch.cuda.ExternalStream(self._stream.ptr)
+    def __init__(self, phases: Sequence[Sequence[Work]], plans: object) -> None:
+        self._phases, self._plans = phases, plans  # The graph holds bare pointers into both.
+        self._streams = [cupy.cuda.Stream(non_blocking=True) for _ in max(phases, key=len)]
+        self._torch_stream = torch.cuda.ExternalStream(self._streams[0].ptr)
         # The graph goes on using its temporaries, so nothing else may be given their memory.
         self._temporaries = cupy.cuda.MemoryPool()
         self._graph = torch.cuda.CUDAGraph()
         runtime.deviceSynchronize()
-        with self._stream, cupy.cuda.using_allocator(self._temporaries.malloc):
-            with torch.cuda.stream(self._torch_stream):
-                work()  # Compiles and plans, which cannot be recorded.
+        with cupy.cuda.using_allocator(self._temporaries.malloc):
+            self._launch()  # Compiles and plans, which cannot be recorded.
             with torch.cuda.graph(
                 self._graph, stream=self._torch_stream, capture_error_mode="relaxed"
             ):
-                work()
+                self._launch()
+
+    def _launch(self) -> None:
+        """Forks from the first stream and joins it again, which is what a recording requires."""
+        first = self._streams[0]
+        for phase in self._phases:
+            streams = self._streams[: len(phase)]
+            for stream in streams[1:]:
+                stream.wait_event(first.record(cupy.cuda.Event(disable_timing=True)))
+            for stream, work in zip(streams, phase, strict=True):
+                with stream, torch.cuda.stream(torch.cuda.ExternalStream(stream.ptr)):
+                    work()
+            for stream in streams[1:]:
+                first.wait_event(stream.record(cupy.cuda.Event(disable_timing=True)))
 
     def start(self) -> None:
         with torch.cuda.stream(self._torch_stream):
             self._graph.replay()
 
     def wait(self) -> None:
-        self._stream.synchronize()
+        self._streams[0].synchronize()
 
     def run(self) -> None:
         self.start()
@@ -99,9 +112,9 @@ class Cuda(Device):
     def mirror(self, shape: Shape, dtype: DTypeLike = np.float32) -> Mirror:
         return _PinnedMirror(cupyx.zeros_pinned(shape, dtype), self.zeros(shape, dtype))
 
-    def task(self, work: Callable[[], None]) -> Task:
+    def task(self, *phases: Sequence[Work]) -> Task:
         self._plans = {}
-        return _Graph(work, self._plans)
+        return _Graph(phases, self._plans)
 
     def run(self, kernel: Kernel, *arguments: Any) -> None:
         grid, block = launch_shape(kernel, arguments[0].shape)
@@ -114,7 +127,7 @@ class Cuda(Device):
         ]
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*Grid size")  # Small grids are intended.
-            _compiled(kernel)[grid, block, stream](*views)
+            _compiled(kernel, self._index)[grid, block, stream](*views)
 
     def resize(self, out: Array, planes: Array, cubic: bool = False) -> None:
         self.run(sampling.resize, out, planes, cubic)
@@ -138,7 +151,7 @@ class Cuda(Device):
         return self._plans[key]
 
     def network(self, model: "ModelProto") -> Network:
-        module = TorchNetwork(model).to(self.name)
+        module = for_inference(model, self.name)
 
         def infer(out: Array, images: Array) -> None:
             with torch.no_grad():

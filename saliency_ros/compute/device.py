@@ -1,7 +1,7 @@
 """What the model may ask of a device."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -18,9 +18,12 @@ Shape = tuple[int, ...]
 Network = Callable[[Array, Array], None]
 """Called as `network(out, images)`: float32 both, with the images as N×C×H×W."""
 
+Work = Callable[[], None]
+"""Launches kernels, transforms and networks on one device."""
+
 
 class Task(Protocol):
-    """Device work that runs beside other tasks: on a CPU thread, or on a CUDA stream."""
+    """Device work that runs beside the caller: on CPU threads, or as one CUDA graph."""
 
     def start(self) -> None:
         """Starts the work and returns at once."""
@@ -29,7 +32,7 @@ class Task(Protocol):
         """Returns when the work has finished."""
 
     def run(self) -> None:
-        """Does the work, with nothing beside it."""
+        """Does the work, and returns when it has finished."""
 
 
 class Mirror:
@@ -38,6 +41,9 @@ class Mirror:
     def __init__(self, host: NDArray[Any], device: Array) -> None:
         self.host = host
         self.device = device
+
+    def __getitem__(self, index: int) -> "Mirror":
+        return type(self)(self.host[index], self.device[index])
 
     def upload(self) -> None:
         """Inside a task, copies the host's side to the device."""
@@ -72,10 +78,10 @@ class Device(ABC):
         """A zeroed array for passing values between the host and a task."""
 
     @abstractmethod
-    def task(self, work: Callable[[], None]) -> Task:
-        """Prepares `work` to be run many times.
+    def task(self, *phases: Sequence[Work]) -> Task:
+        """Prepares work to be run many times: phases in turn, and the parts of each side by side.
 
-        A GPU runs it now and records what it launches, so `work` must do the same thing on every
+        A GPU runs it now and records what it launches, so each part must do the same thing on every
         call: whatever changes between frames reaches it through a `Mirror`.
         """
 

@@ -13,6 +13,9 @@ from saliency_ros.errors import ModelError
 
 Attributes = dict[str, Any]
 
+_LARGE = 20_000_000
+"""Parameters. SalGAN's generator has 32 million, and the shipped network 3."""
+
 
 def _padding(attributes: Attributes) -> list[int]:
     pads = list(attributes.get("pads", [0, 0, 0, 0]))
@@ -110,3 +113,16 @@ class TorchNetwork(torch.nn.Module):
             values[output] = operator(attributes, *(values[name] for name in inputs))
         result: Tensor = values[self._output]
         return result
+
+
+def for_inference(model: onnx.ModelProto, device: str) -> Callable[[Tensor], Tensor]:
+    """The graph on `device`. A large one runs in bfloat16, channels last, for the tensor cores.
+
+    A small one is bound by its many launches, not its arithmetic, and keeps full precision.
+    """
+    module = TorchNetwork(model).to(device)
+    if sum(weight.numel() for weight in module.weights) < _LARGE:
+        return module
+    form: dict[str, Any] = {"dtype": torch.bfloat16, "memory_format": torch.channels_last}
+    module.to(**form)
+    return lambda images: module(images.to(**form))

@@ -83,7 +83,7 @@ class SphereFaces:
         self._detector = model.detector(device, self._picture, _SCORE_OFFSETS[0])
         self._min_score = model.min_score
         self._gather = source.gather(map(_rays, _SECTORS), len(_SECTORS), _FOCUS)
-        self._searches = [device.task(partial(self._search, i)) for i in range(len(_SECTORS))]
+        self._searches = [device.task([partial(self._search, i)]) for i in range(len(_SECTORS))]
         self._found: list[list[SphereFace]] = [[] for _ in _SECTORS]
         self._next = 0
         self._searched: set[int] = set()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -26,33 +27,33 @@ class PanoramaSource:
         self._device, self._camera = device, camera
         shape = camera.shape
         height, width = shape if max(shape) <= _LONGEST_KEPT else fitted_shape(shape, _REDUCED_TO)
-        self._levels = [
-            device.mirror((max(height >> level, 2), max(width >> level, 2), 4), np.uint8)
-            for level in range(_LEVELS)
+        self._frame = device.mirror((height, width, 4), np.uint8)
+        self._levels = [self._frame.device.reshape(height, -1).view(np.uint32)] + [
+            device.zeros((max(height >> level, 1), max(width >> level, 1)), np.uint32)
+            for level in range(1, _LEVELS)
         ]
 
     def load(self, image: NDArray[np.uint8]) -> None:
         """Stages a BGR frame."""
-        full, *smaller = self._levels
-        image = resized(image, full.host.shape[:2])
-        cv2.cvtColor(image, cv2.COLOR_BGR2BGRA, full.host)
-        image = full.host
-        for level in smaller:
-            level.host[...] = image = resized(image, level.host.shape[:2])
+        staged = self._frame.host
+        cv2.cvtColor(resized(image, staged.shape[:2]), cv2.COLOR_BGR2BGRA, staged)
 
     def upload(self) -> None:
-        """Inside a task, sends the staged frame to the device."""
-        for level in self._levels:
-            level.upload()
+        """Inside a task, sends the staged frame to the device and makes the smaller ones there."""
+        self._frame.upload()
+        for larger, smaller in pairwise(self._levels):
+            self._device.run(_halve, smaller, larger)
 
     def gather(self, views: Iterable[Points], count: int, focus: float) -> "Gather":
         """A gather for `count` views, each H×W×3 level rays, with `focus` pixels to a radian."""
-        enough = [each for each in self._levels if each.host.shape[1] >= 0.85 * math.tau * focus]
-        level = enough[-1] if enough else self._levels[0]
-        size = np.array(level.host.shape[1::-1])
+        widths = [level.shape[1] for level in self._levels]
+        halvings = sum(width >= 0.85 * math.tau * focus for width in widths[1:])
+        level = self._levels[halvings]
+        size = np.array(level.shape[::-1])
+        scale = np.divide(self._levels[0].shape, self._camera.shape)[::-1] / 2**halvings
         table = None
         for index, rays in enumerate(views):
-            source = self._camera.pixels(rays) * (size / self._camera.shape[::-1]) - 0.5
+            source = self._camera.pixels(rays) * scale - 0.5
             source[..., 0] %= size[0]
             source[..., 1] = source[..., 1].clip(0, size[1] - 1)
             fixed = np.rint(source * _ONE).astype(np.uint16)
@@ -60,7 +61,7 @@ class PanoramaSource:
             if table is None:
                 table = self._device.zeros((count, *fixed.shape), np.uint16)
             table[index] = self._device.array(fixed, np.uint16)
-        return Gather(self._device, level.device, table)
+        return Gather(self._device, level, table)
 
 
 class Gather:
@@ -73,8 +74,23 @@ class Gather:
         """Fills `out`, uint8 n×H×W×3, with the views from `first` on."""
         table = self._table[first : first + len(out)]
         flat = (table.shape[0] * table.shape[1], -1)
-        image = self._image.reshape(len(self._image), -1).view(np.uint32)
-        self._device.run(_gather, table.reshape(flat).view(np.uint32), out.reshape(flat), image)
+        words = table.reshape(flat).view(np.uint32)
+        self._device.run(_gather, words, out.reshape(flat), self._image)
+
+
+@kernel
+def _halve(out: Array, image: Array) -> None:
+    """The mean of each four pixels. A pixel is one word, and blue and red share an addition."""
+    pair, half = u32(0xFF00FF), u32(0x20002)
+    down, across = min(image.shape[0] - 1, 1), min(image.shape[1] - 1, 1)
+    for y in rows(out.shape[0]):
+        for x in columns(out.shape[1]):
+            left, right = u32(2 * x), u32(2 * x + across)
+            a, b = image[2 * y, left], image[2 * y, right]
+            c, d = image[2 * y + down, left], image[2 * y + down, right]
+            outer = (a & pair) + (b & pair) + (c & pair) + (d & pair) + half
+            middle = (a & 0xFF00) + (b & 0xFF00) + (c & 0xFF00) + (d & 0xFF00) + 0x200
+            out[y, x] = (u32(outer >> 2) & pair) | (u32(middle >> 2) & u32(0xFF00))
 
 
 @kernel

@@ -25,8 +25,13 @@ from saliency_ros.fusion.rules import TWO_PATH_RULES
 from saliency_ros.panorama.presets import PRESETS, Preset
 from saliency_ros.panorama.views import ViewSet
 from saliency_ros.pathways.faces.face_map import FaceMap
+from saliency_ros.pathways.faces.yunet import YuNet
 
 PLANES = np.random.default_rng(0).random((2, 23, 31), np.float32)
+
+
+def random_anchors(out, _):
+    out[...] = np.random.default_rng(0).random(out.shape)
 
 
 def all_kernels():
@@ -67,6 +72,7 @@ def calls():
         face_map = FaceMap(Cpu(), Config(model="thesis"), np.zeros((24, 32), np.float32), (48, 64))
         face_map.set_faces(np.array([[10.0, 8, 20, 24, 9, 0], [22, 15, 12, 14, 7, 0]]))
         face_map()
+        YuNet(Cpu(), random_anchors, np.zeros((32, 64, 3), np.uint8), 0.5).on_device()
         Cpu().run(sampling.resize, np.zeros((2, 9, 40), np.float32), PLANES, True)
         Cpu().run(sampling.blur, np.zeros_like(PLANES), PLANES, gaussian_taps(0.6))
     assert set(recorded) == all_kernels()

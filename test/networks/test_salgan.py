@@ -135,3 +135,14 @@ def test_another_networks_file_is_named(tmp_path, yunet):
         load_network(str(tmp_path / "other.npz"))
     with pytest.raises(ModelError, match="not from `saliency train`"):
         load_network(str(yunet))
+
+
+def test_the_gpus_reduced_precision_keeps_the_generators_map(npz, expected):
+    torch = pytest.importorskip("torch", reason="needs PyTorch")
+    from saliency_ros.compute.torch_network import for_inference
+
+    with torch.no_grad():
+        images = torch.tensor(np.moveaxis(IMAGE, 2, 0)[None], dtype=torch.float32)
+        found = for_inference(load_network(str(npz)).model, "cpu")(images)
+    assert found.dtype == torch.bfloat16
+    assert np.corrcoef(found.float().ravel(), expected.ravel())[0, 1] >= 0.999

@@ -20,12 +20,13 @@ INSTA360 = {
 }
 
 
-def cut(image, views, side=64, **settings):
+def cut(image, views, side=64, focus=1000, **settings):
     camera = PanoramicCamera(Config.load(overrides=settings), image.shape)
     source = PanoramaSource(Cpu(), camera)
     faces = np.zeros((len(views.axes), side, side, 3), np.uint8)
     source.load(image)
-    source.gather(views.rays((side, side)), len(faces), focus=1000)(faces)
+    source.upload()
+    source.gather(views.rays((side, side)), len(faces), focus)(faces)
     return faces
 
 
@@ -33,6 +34,12 @@ def there_and_back(image, views, side=64):
     out = np.zeros((128, 256), np.float32)
     BackProjection(Cpu(), views, out, cut(image, views, side)[..., 0].astype(np.float32))()
     return out
+
+
+def test_small_views_come_from_a_reduced_frame_like_opencvs():
+    image, cube = room(512), ViewSet.of_cubes(90)
+    quarter = cv2.resize(image, (256, 128), interpolation=cv2.INTER_AREA)
+    assert np.abs(cut(image, cube, focus=40).astype(int) - cut(quarter, cube)).max() <= 2
 
 
 def test_the_papers_presets():

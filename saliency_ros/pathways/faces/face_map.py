@@ -5,7 +5,8 @@ import math
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import Array, Scalar, columns, f32, kernel, rows
 from saliency_ros.config import Config
-from saliency_ros.pathways.faces.boxes import CONFIDENCE, MAX_FACES, Detections, modulation
+from saliency_ros.pathways.faces.boxes import CONFIDENCE, HEIGHT, MAX_FACES, WIDTH, Detections
+from saliency_ros.pathways.faces.modulation import centre, modulate
 
 
 class FaceMap:
@@ -19,33 +20,53 @@ class FaceMap:
         self._device, self._out, self._shape = device, out, shape
         self._sphere = config.projection != "pinhole"
         self._soft = config.model == "learned" or self._sphere
-        self._table = device.mirror((1 + MAX_FACES, 5))
-        self.mean_confidence = self._table.device[0, 1:2]
+        self._staged = device.mirror((MAX_FACES, 6))
+        self._gaussians = device.zeros((1 + MAX_FACES, 5))
+        self.weights = device.zeros((MAX_FACES,))
+        """Each face's modulation."""
+        self.mean_confidence = self._gaussians[0, 1:2]
         """γ, as an array of one element on the device."""
 
     def set_faces(self, faces: Detections) -> None:
-        """Stages a row with the faces' count and γ, then each one's centre, sigmas and height."""
-        table = self._table.host
-        table[0, :2] = len(faces), 0
-        if not len(faces):
-            return
-        sizes, amplitudes = faces[:, 2:4], faces[:, CONFIDENCE]
-        staged = table[1 : 1 + len(faces)]
-        staged[:, :2] = (faces[:, :2] + sizes / 2) / 2
-        if self._soft:
-            staged[:, 2:4] = (0.3 * sizes[:, :1] + max(self._shape) / 80) / 2
-        else:
-            staged[:, 2:4] = sizes / 2
-            amplitudes = amplitudes * modulation(faces[:, :4], self._shape)
-        staged[:, 4] = amplitudes
-        table[0, 1] = amplitudes.sum() / len(faces)
+        """Stages faces that are on the host."""
+        self._staged.host[: len(faces)] = faces
+        self._staged.host[len(faces) :, CONFIDENCE] = 0
 
     def __call__(self) -> None:
         """Draws the staged faces."""
-        self._table.upload()
-        self._device.run(
-            _draw, self._out, self._table.device, f32(3.3 if self._soft else 0.5), self._sphere
-        )
+        self._staged.upload()
+        self.draw(self._staged.device)
+
+    def draw(self, table: Array) -> None:
+        """Draws faces that are on the device, as `keep_best` lists them."""
+        run, (height, width) = self._device.run, map(f32, self._shape)
+        run(_to_gaussians, self._gaussians, self.weights, table, width, height, self._soft)
+        run(_draw, self._out, self._gaussians, f32(3.3 if self._soft else 0.5), self._sphere)
+
+
+@kernel
+def _to_gaussians(
+    out: Array, weights: Array, faces: Array, width: Scalar, height: Scalar, soft: bool
+) -> None:
+    """A row with the faces' count and γ, then each one's centre, sigmas and height."""
+    for _ in rows(1):
+        for _ in columns(1):
+            count = 0
+            while count < len(faces) and faces[count, CONFIDENCE] > 0:
+                weights[count] = 1
+                count += 1
+            if count > 1 and not soft:
+                modulate(weights, faces, count, width, height)
+            total = f32(0)
+            for i in range(count):
+                x, y = centre(faces, i)
+                narrow = f32(0.3) * faces[i, WIDTH] + max(width, height) / f32(80)
+                out[1 + i, 0], out[1 + i, 1] = x / f32(2), y / f32(2)
+                out[1 + i, 2] = (narrow if soft else faces[i, WIDTH]) / f32(2)
+                out[1 + i, 3] = (narrow if soft else faces[i, HEIGHT]) / f32(2)
+                out[1 + i, 4] = weights[i] * faces[i, CONFIDENCE]
+                total += out[1 + i, 4]
+            out[0, 0], out[0, 1] = count, total / f32(max(count, 1))
 
 
 @kernel

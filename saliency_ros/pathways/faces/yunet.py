@@ -3,16 +3,23 @@
 import math
 from pathlib import Path
 
-import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
 from saliency_ros.compute.device import Device, Network
-from saliency_ros.compute.kernel import Array
+from saliency_ros.compute.kernel import Array, Scalar, columns, f32, kernel, rows
 from saliency_ros.compute.onnx_file import read_onnx
 from saliency_ros.compute.sampling import to_planes
 from saliency_ros.errors import ModelError
-from saliency_ros.pathways.faces.boxes import HITS_PER_PROBABILITY, Detections, resolve_overlaps
+from saliency_ros.pathways.faces.boxes import (
+    CONFIDENCE,
+    HITS_PER_PROBABILITY,
+    MAX_FACES,
+    WIDTH,
+    Detections,
+    keep_best,
+    listed,
+)
 
 _STRIDES = (8, 16, 32)
 _HEADS = ("cls", "obj", "bbox")
@@ -43,39 +50,53 @@ def load_yunet(path: Path) -> onnx.ModelProto:
 
 
 class YuNet:
-    """A `Detector` for a uint8 H×W×3 frame on the device."""
+    """A `Detector` for a uint8 H×W×3 frame on the device.
+
+    Attributes:
+        table: The faces, as `keep_best` lists them.
+    """
 
     def __init__(self, device: Device, network: Network, frame: Array, min_score: float) -> None:
         self._device, self._network, self._frame = device, network, frame
-        self._min_score = min_score
+        self._min_score = f32(min_score)
         height, width = (32 * math.ceil(size / 32) for size in frame.shape[:2])
         self._planes = device.zeros((1, 3, height, width))
-        self._anchors = np.array(
-            [
-                (x, y, stride)
-                for stride in _STRIDES
-                for y in range(0, height, stride)
-                for x in range(0, width, stride)
-            ],
-            float,
-        )
-        self._output = device.mirror((len(self._anchors), 6))
+        anchors = [
+            (x, y, stride)
+            for stride in _STRIDES
+            for y in range(0, height, stride)
+            for x in range(0, width, stride)
+        ]
+        self._anchors = device.array(anchors)
+        self._output = device.zeros((len(anchors), 6))
+        self._boxes = device.zeros((6, len(anchors)))
+        self._waiting = device.zeros((len(anchors),))
+        self.table = device.mirror((MAX_FACES, 6))
 
     def on_device(self) -> None:
         """See `Detector`."""
-        self._device.run(to_planes, self._planes, self._frame.reshape(len(self._frame), -1))
-        self._network(self._output.device, self._planes)
-        self._output.download()
+        run = self._device.run
+        run(to_planes, self._planes, self._frame.reshape(len(self._frame), -1))
+        self._network(self._output, self._planes)
+        run(_decode, self._boxes, self._output, self._anchors, self._min_score)
+        run(keep_best, self.table.device[None], self._boxes, self._waiting)
+        self.table.download()
 
     def detections(self, restart: bool) -> Detections:
         """See `Detector`."""
-        output = self._output.host
-        hits = np.flatnonzero(output[:, 0] * output[:, 1] >= self._min_score**2)
-        found = np.zeros((len(hits), 6))
-        if not len(hits):
-            return found
-        output, corners, strides = output[hits], self._anchors[hits, :2], self._anchors[hits, 2:]
-        found[:, 2:4] = np.exp(output[:, 4:6]) * strides
-        found[:, :2] = corners + output[:, 2:4] * strides - found[:, 2:4] / 2
-        found[:, 4] = HITS_PER_PROBABILITY * np.sqrt(output[:, 0] * output[:, 1])
-        return resolve_overlaps(found)
+        return listed(self.table.host)
+
+
+@kernel
+def _decode(boxes: Array, output: Array, anchors: Array, min_score: Scalar) -> None:
+    """Each anchor's box, or no confidence if it scores too low."""
+    for _ in rows(1):
+        for i in columns(len(anchors)):
+            squared, stride = output[i, 0] * output[i, 1], anchors[i, 2]
+            boxes[CONFIDENCE, i] = 0
+            if squared >= min_score * min_score:
+                boxes[CONFIDENCE, i] = f32(HITS_PER_PROBABILITY) * math.sqrt(squared)
+                for axis in range(2):
+                    side = math.exp(output[i, 4 + axis]) * stride
+                    boxes[axis, i] = anchors[i, axis] + output[i, 2 + axis] * stride - side / f32(2)
+                    boxes[WIDTH + axis, i] = side
