@@ -1,0 +1,1 @@
+"""The model divided over several GPUs, processes or machines."""
