@@ -19,6 +19,37 @@ FilePath = Annotated[
 ]
 
 
+def _device_name(name: str, *special: str) -> str:
+    kind, _, index = name.partition(":")
+    if name == "cuda" or (kind == "cuda" and index.isdecimal()):
+        return f"cuda:{int(index or 0)}"
+    if name in ("cpu", *special):
+        return name
+    raise ValueError(f"should be {special[0] or 'empty'}, cpu or cuda:N")
+
+
+class DeviceSettings(Settings):
+    """Stages that run elsewhere than on `device`."""
+
+    static: str = Field(default="", description="The static pathway's device; empty for `device`.")
+    motion_filters: str = Field(default="", description="Likewise for the motion filters.")
+    motion_estimator: str = Field(default="", description="Likewise for the motion estimator.")
+    face: str = Field(default="", description="Likewise for the face pathway.")
+
+    @field_validator("*")
+    @classmethod
+    def _known_device(cls, name: str) -> str:
+        return _device_name(name, "")
+
+    def of(self, pathways: tuple[Pathway, ...]) -> dict[str, str]:
+        """The settings of these pathways' stages."""
+        return {
+            stage: name
+            for stage, name in self.values().items()
+            if ("dynamic" if stage.startswith("motion") else stage) in pathways
+        }
+
+
 class CameraSettings(Settings):
     """The camera, where no calibration says better."""
 
@@ -283,6 +314,7 @@ class Config(Settings):
         default="pinhole", description="The kind of camera."
     )
     device: str = Field(default="auto", description="`auto`, `cpu` or `cuda:N`.")
+    devices: DeviceSettings = DeviceSettings()
     threads: int = Field(default=0, ge=0, le=256, description="CPU threads; 0 for one a core.")
     pathways: tuple[Pathway, ...] = Field(default=PATHWAYS, description="The pathways that run.")
     fusion: Literal[
@@ -333,12 +365,7 @@ class Config(Settings):
     @field_validator("device")
     @classmethod
     def _known_device(cls, name: str) -> str:
-        kind, colon, index = name.partition(":")
-        if name == "cuda":
-            return "cuda:0"
-        if name in ("auto", "cpu") or (kind == "cuda" and colon and index.isdecimal()):
-            return name
-        raise ValueError("should be auto, cpu or cuda:N")
+        return _device_name(name, "auto")
 
     @field_validator("pathways", mode="before")
     @classmethod

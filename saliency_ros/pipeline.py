@@ -1,8 +1,9 @@
 """Frame in, `Result` out."""
 
 import operator
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,22 +11,34 @@ from numpy.typing import ArrayLike, NDArray
 from saliency_ros.attention.attention import Attention, Observation
 from saliency_ros.checks import check_image, checked_bias, checked_depth, checked_pose
 from saliency_ros.clock import FrameClock
-from saliency_ros.compute.device import Device
-from saliency_ros.compute.select import on_device
-from saliency_ros.config import Config, PanoramaSettings, needing_a_reload
+from saliency_ros.compute.select import Placement, on_devices
+from saliency_ros.config import Config, needing_a_reload
 from saliency_ros.errors import ConfigError
 from saliency_ros.flat_paths import FlatPaths
 from saliency_ros.fusion.rules import MAP_FLOOR
+from saliency_ros.geometry.camera import Points
 from saliency_ros.geometry.pinhole import Calibration
 from saliency_ros.geometry.view import View
-from saliency_ros.panorama.presets import choose_preset
-from saliency_ros.pathways.faces.choice import FaceModel
-from saliency_ros.pathways.static_choice import StaticModel
 from saliency_ros.result import PathwayMaps, Result
 from saliency_ros.sphere_paths import SpherePaths
-from saliency_ros.three_paths import ThreePaths
+from saliency_ros.stages.stages import Findings, Models
+from saliency_ros.three_paths import Fused, ThreePaths
+from saliency_ros.warm_up import warm_up_case
 
 _VIEW_CHANGE = np.radians(1)
+
+
+class _Frame(NamedTuple):
+    """A frame on its way, with everything as it was when the frame came."""
+
+    stamp_ns: int
+    interval: float | None
+    pose: Points | None
+    depth: NDArray[np.float32] | None
+    config: Config
+    view: View
+    paths: ThreePaths
+    attention: Attention
 
 
 class Pipeline:
@@ -40,15 +53,15 @@ class Pipeline:
     def __init__(self, config: Config | None = None) -> None:
         self.config = config = config or Config()
         self.calibration: Calibration | None = None
-        self._static = StaticModel(config) if "static" in config.pathways else None
-        self.face_model = FaceModel(config.faces) if "face" in config.pathways else None
+        self._models, stages = self._stages(config)
+        self.face_model = self._models.faces
         self._clock, self._attention = FrameClock(), Attention()
         self._bias: NDArray[np.float32] | None = None
         self._steered: tuple[object, ...] = ()
         self._viewed: tuple[object, ...] = ()
         self._stand_in: ThreePaths | None = None
         self._view = View(config, (1, 1), None)
-        self.paths = on_device(config.device, config.threads, self._warm_up)
+        self.paths = on_devices(config.device, stages, config.threads, self._warm_up)
 
     def process(
         self,
@@ -66,33 +79,36 @@ class Pipeline:
             pose: 4×4, from the optical frame to a fixed one. Without it, turns are seen.
             depth: Aligned with the image, of any size: float metres or uint16 millimetres.
         """
-        check_image(image)
-        pose, depth = checked_pose(pose), checked_depth(depth)
-        config = self.config
-        view = self._view_for(config, image.shape[:2])
-        upright = view.upright
-        stamp_ns, interval = self._clock.advance(stamp_ns)
+        frame = self._admit(image, stamp_ns, pose, depth)
+        self._start(frame)
+        return self._attend(frame, self._collect(frame))
+
+    def replay(self, frames: Iterable[tuple[Any, ...]]) -> Iterator[Result]:
+        """`process` for each (image, stamp_ns) or (image, stamp_ns, pose, depth), in order.
+
+        The devices work on one frame while the host reads the next and uses the last one's result.
+        So `frames` is read one ahead, and is the place to call `reset` or to change a setting.
+        """
+        source, running = iter(frames), None
         try:
-            paths = self._paths_for(config, view)
-            faces, regions = paths(upright.stand_up(image), interval, upright)
-            height, width = paths.shape
-            fused = np.minimum(paths.saliency.host[0, :height, :width], np.float32(1))
-            saliency, turn = upright.lay_back(fused), paths.turn(upright.shape, upright)
-            faces, regions = upright.place_back(faces), upright.place_back(regions)
-            seen = Observation(faces, regions, saliency, view, turn, pose, depth)
-            faces, regions, gaze = self._attention(seen, interval, config)
-        except BaseException:
-            self._clock.reset()  # The history may be half updated.
-            raise
-        return Result(
-            stamp_ns=stamp_ns,
-            saliency=saliency,
-            maps=PathwayMaps(upright.lay_back(paths.maps.host.copy()), saliency.shape, MAP_FLOOR),
-            faces=faces,
-            regions=regions,
-            gaze=gaze,
-            panorama=paths.panorama,
-        )
+            while True:
+                upcoming, fault = None, None
+                try:
+                    item = next(source, None)
+                    upcoming = None if item is None else self._admit(*item)
+                except Exception as error:  # It must not cost the good frame before it.
+                    fault = error
+                fused = running and self._collect(running)
+                if upcoming:
+                    self._start(upcoming)
+                if running and fused:
+                    yield self._attend(running, fused)
+                if fault:
+                    raise fault
+                if not (running := upcoming):
+                    return
+        finally:
+            self.paths.stages.settle()
 
     def reset(self) -> None:
         """Forgets every earlier frame, with its tracks and inhibition. Ids start from 1."""
@@ -117,13 +133,83 @@ class Pipeline:
 
     def describe(self) -> dict[str, Any]:
         """The device and the models in use, which may not be the ones asked for."""
-        return {
-            "device": self.paths.device.name,
-            "model": self.config.model,
-            "static": self._static and self._static.name,
-            "face_detector": self.face_model and self.face_model.name,
-            "face_detector_fallback": self.face_model and self.face_model.fallback,
-        }
+        model = {"model": self.config.model}
+        return self.paths.placement.describe() | model | self._models.describe()
+
+    def _admit(
+        self,
+        image: NDArray[np.uint8],
+        stamp_ns: int | None = None,
+        pose: ArrayLike | None = None,
+        depth: NDArray[Any] | None = None,
+    ) -> _Frame:
+        """All that can be done while the last frame is still running."""
+        check_image(image)
+        beside, config = (checked_pose(pose), checked_depth(depth)), self.config
+        view = self._view_for(config, image.shape[:2])
+        if not self._fits(self.paths, view.upright.shape):
+            self.paths = self._lay_out(self.paths.placement, config, view.upright.shape)
+            self._stand_in = None
+        timing = self._clock.advance(stamp_ns)
+        with self._afresh_on_failure(self.paths):
+            self._load(image, view)
+        return _Frame(*timing, *beside, config, view, self.paths, self._attention)
+
+    def _start(self, frame: _Frame) -> None:
+        paths, config, bias = steering = frame.paths, frame.config, self._bias
+        with self._afresh_on_failure(paths):
+            if not (self._steered and all(map(operator.is_, steering, self._steered))):
+                upright_bias = None if bias is None else frame.view.upright.stand_up(bias)
+                paths.fusion.steer(config.weights, upright_bias)
+                self._steered = steering
+            paths.start(frame.interval)
+
+    def _collect(self, frame: _Frame) -> Fused:
+        with self._afresh_on_failure(frame.paths):
+            return frame.paths.finish(self._findings(frame.paths), frame.interval)
+
+    def _attend(self, frame: _Frame, fused: Fused) -> Result:
+        """All that can be done while the next frame is already running."""
+        paths, upright = frame.paths, frame.view.upright
+        with self._afresh_on_failure(paths):
+            faces, regions = paths.describe(fused, upright.shape, upright)
+            faces, regions = upright.place_back(faces), upright.place_back(regions)
+            saliency = upright.lay_back(fused.saliency)
+            turn = paths.turn(fused, upright.shape, upright)
+            seen = Observation(faces, regions, saliency, frame.view, turn, frame.pose, frame.depth)
+            faces, regions, gaze = frame.attention(seen, frame.interval, frame.config)
+        return Result(
+            stamp_ns=frame.stamp_ns,
+            saliency=saliency,
+            maps=PathwayMaps(upright.lay_back(fused.maps), saliency.shape, MAP_FLOOR),
+            faces=faces,
+            regions=regions,
+            gaze=gaze,
+            panorama=paths.panorama,
+        )
+
+    @contextmanager
+    def _afresh_on_failure(self, paths: ThreePaths) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self._clock.reset()  # The history may be half updated.
+            paths.stages.settle()
+            raise
+
+    # A fusion whose pathways run in other processes replaces the next four.
+
+    def _stages(self, config: Config) -> tuple[Models, dict[str, str]]:
+        return Models.load(config), config.devices.of(config.pathways)
+
+    def _fits(self, paths: ThreePaths, shape: tuple[int, ...]) -> bool:
+        return paths is not self._stand_in and paths.serves(shape)
+
+    def _load(self, image: NDArray[np.uint8], view: View) -> None:
+        self.paths.stages.load(view.upright.stand_up(image))
+
+    def _findings(self, paths: ThreePaths) -> Findings:
+        return paths.stages.wait()
 
     def _view_for(self, config: Config, shape: tuple[int, ...]) -> View:
         """The camera's geometry. Nothing remembered holds for another size or another lens."""
@@ -138,39 +224,19 @@ class Pipeline:
                 self._clock.reset()
         return self._view
 
-    def _paths_for(self, config: Config, view: View) -> ThreePaths:
-        paths, bias, shape = self.paths, self._bias, view.upright.shape
-        if self._stand_in is paths or not paths.serves(shape):
-            self.paths = paths = self._lay_out(paths.device, config, shape)
-            self._stand_in = None
-        steering = paths, config, bias
-        if not (self._steered and all(map(operator.is_, steering, self._steered))):
-            paths.fusion.steer(
-                config.weights, None if bias is None else view.upright.stand_up(bias)
-            )
-            self._steered = steering
-        return paths
-
-    def _lay_out(self, device: Device, config: Config, shape: tuple[int, ...]) -> ThreePaths:
+    def _lay_out(self, placement: Placement, config: Config, shape: tuple[int, ...]) -> ThreePaths:
         kind = FlatPaths if config.projection == "pinhole" else SpherePaths
-        with device.active():
-            return kind(device, config, shape, self._static, self.face_model)
+        with placement.fusion.active():
+            return kind(placement, config, shape, self._models)
 
-    def _warm_up(self, device: Device) -> ThreePaths:
-        config, shape = self.config, (480, 640)
-        if config.projection != "pinhole":
-            shape = (960, 1920)
-            if choose_preset(config.panorama).views.cubes:  # One frame of these can take minutes.
-                config = config.model_copy(update={"panorama": PanoramaSettings()})
-        image = np.zeros((*shape, 3), np.uint8)
-        image[200:280, 280:360] = 255
-        paths = self._lay_out(device, config, shape)
+    def _warm_up(self, placement: Placement) -> ThreePaths:
+        config, image = warm_up_case(self.config)
+        view = View(config, image.shape, None)
+        self.paths = paths = self._lay_out(placement, config, view.upright.shape)
         self._stand_in = None if config is self.config else paths
-        view = View(config, shape, None)
-        faces, regions = paths(image, None, view.camera)
-        turn, depth = paths.turn(shape, view.camera), np.ones((1, 1), np.float32)
-        seen = Observation(faces, regions, np.zeros_like(depth), view, turn, None, depth)
-        Attention()(seen, None, config)
-        if not np.isfinite(paths.saliency.host).all():
+        frame = _Frame(0, None, None, np.ones((1, 1), np.float32), config, view, paths, Attention())
+        self._load(image, view)
+        self._start(frame)
+        if not np.isfinite(self._attend(frame, self._collect(frame)).saliency).all():
             raise ArithmeticError("the warm-up frame gave a map that is not finite")
         return paths

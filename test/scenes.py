@@ -66,6 +66,6 @@ def measured_flow(first, second, **settings):
     size = max(first.shape)
     model = pipeline(pathways="dynamic", motion__fixed_camera=True, working_size=size, **settings)
     last_result(model, [second, first])  # The estimator looks back in time.
-    cells = np.moveaxis(model.paths.dynamic.estimator.flow, 0, -1)
+    cells = np.moveaxis(model.paths.stages.dynamic.estimator.flow, 0, -1)
     flow = CELL * cv2.resize(cells, None, fx=CELL, fy=CELL)
     return flow[: first.shape[0], : first.shape[1]]

@@ -46,6 +46,11 @@ def _hard_sigmoid(attributes: Attributes, x: Tensor) -> Tensor:
     return torch.clamp(x * slope + offset, 0, 1)
 
 
+def _relu(_: Attributes, x: Tensor) -> Tensor:
+    # In half precision an overflow saturates here, before it can turn into NaN.
+    return x.clamp(0, torch.finfo(x.dtype).max) if x.dtype == torch.float16 else F.relu(x)
+
+
 _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Add": lambda _, a, b: a + b,
     "Clip": lambda _, x, low, high: x.clamp(low, high),
@@ -58,7 +63,7 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "MaxPool": lambda a, x: F.max_pool2d(x, a["kernel_shape"], a.get("strides", 1), _padding(a)),
     "Mul": lambda _, a, b: a * b,
     "ReduceMean": lambda a, x, axes=None: x.mean(axes or a["axes"], bool(a.get("keepdims", 1))),
-    "Relu": lambda _, x: F.relu(x),
+    "Relu": _relu,
     "Reshape": lambda _, x, shape: x.reshape([n or x.shape[i] for i, n in enumerate(shape)]),
     "Resize": _resize,
     "Sigmoid": lambda _, x: x.sigmoid(),
@@ -116,13 +121,13 @@ class TorchNetwork(torch.nn.Module):
 
 
 def for_inference(model: onnx.ModelProto, device: str) -> Callable[[Tensor], Tensor]:
-    """The graph on `device`. A large one runs in bfloat16, channels last, for the tensor cores.
+    """The graph on `device`. A large one runs in float16, channels last, for the tensor cores.
 
     A small one is bound by its many launches, not its arithmetic, and keeps full precision.
     """
     module = TorchNetwork(model).to(device)
     if sum(weight.numel() for weight in module.weights) < _LARGE:
         return module
-    form: dict[str, Any] = {"dtype": torch.bfloat16, "memory_format": torch.channels_last}
+    form: dict[str, Any] = {"dtype": torch.float16, "memory_format": torch.channels_last}
     module.to(**form)
     return lambda images: module(images.to(**form))

@@ -2,37 +2,56 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 _TURN = 20
 """Frames before the next contender's turn, so that a busy spell falls on all of them alike."""
 
+WARM_UP = 5
+"""Frames that come before those timed."""
+
 Contender = Callable[[NDArray[np.uint8]], Any]
+
+Times = dict[str, float]
+"""The mean, the median and the 99th percentile, in milliseconds."""
+
+
+def to_and_fro(frames: Sequence[NDArray[np.uint8]], count: int) -> list[NDArray[np.uint8]]:
+    """`count` frames and a warm-up, with no cut between any two."""
+    return list(islice(cycle([*frames, *frames[-2:0:-1]]), WARM_UP + count))
 
 
 def time_in_turns(
     contenders: Mapping[str, Contender], frames: Sequence[NDArray[np.uint8]], count: int
-) -> dict[str, dict[str, float]]:
-    """Each contender's milliseconds a frame, over `count` frames played to and fro."""
-    order = [*frames, *frames[-2:0:-1]]
+) -> dict[str, Times]:
+    """Each contender's time a frame, over `count` frames played to and fro."""
+    order = to_and_fro(frames, count)
     seconds: dict[str, list[float]] = {name: [] for name in contenders}
     for process in contenders.values():
-        for frame in order[-5:]:
+        for frame in order[:WARM_UP]:
             process(frame)
-    for start in range(0, count, _TURN):
+    for start in range(WARM_UP, len(order), _TURN):
         for name, process in contenders.items():
-            for index in range(start, min(start + _TURN, count)):
+            for frame in order[start : start + _TURN]:
                 began = time.perf_counter()
-                process(order[index % len(order)])
+                process(frame)
                 seconds[name].append(time.perf_counter() - began)
+    return {name: _summary(times) for name, times in seconds.items()}
+
+
+def intervals(moments: Sequence[float]) -> Times:
+    """The times between moments that are given in seconds."""
+    return _summary(np.diff(moments))
+
+
+def _summary(seconds: ArrayLike) -> Times:
+    times = 1e3 * np.asarray(seconds)
     return {
-        name: {
-            "mean": 1e3 * float(np.mean(times)),
-            "median": 1e3 * float(np.median(times)),
-            "p99": 1e3 * float(np.percentile(times, 99)),
-        }
-        for name, times in seconds.items()
+        "mean": float(times.mean()),
+        "median": float(np.median(times)),
+        "p99": float(np.percentile(times, 99)),
     }

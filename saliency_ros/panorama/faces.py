@@ -5,7 +5,6 @@ shape wherever in the tile it falls.
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -15,7 +14,13 @@ from saliency_ros.compute.device import Device
 from saliency_ros.geometry.camera import Points
 from saliency_ros.geometry.sphere import pixel_centres, rotation
 from saliency_ros.panorama.source import PanoramaSource
-from saliency_ros.pathways.faces.boxes import CONFIDENCE, HITS_PER_PROBABILITY, MAX_FACES
+from saliency_ros.pathways.faces.boxes import (
+    CONFIDENCE,
+    HITS_PER_PROBABILITY,
+    MAX_FACES,
+    PROFILE,
+    Detections,
+)
 from saliency_ros.pathways.faces.choice import FaceModel
 
 _PICTURE = (704, 768)
@@ -26,6 +31,7 @@ _WIDTHS, _SCORE_OFFSETS = (24, 44), (-0.1, 0.12)
 """What is added to YuNet's least score, by a face's width. It is unsure of every small face, and
 a whole sphere of floor and ceiling gives it many chances to imagine a large one."""
 
+_SECTOR = PROFILE
 _SWEEP_SECONDS = 0.3
 _WALKING_PACE = math.radians(25)
 """How far in a second a face may have moved since its sector was searched."""
@@ -75,7 +81,7 @@ class SphereFace:
     age: float = 0.0
 
 
-class SphereFaces:
+class SectorSearch:
     """Searches enough sectors in each frame to go round in 0.3 s of stamp time."""
 
     def __init__(self, device: Device, model: FaceModel, source: PanoramaSource) -> None:
@@ -84,42 +90,34 @@ class SphereFaces:
         self._min_score = model.min_score
         self._gather = source.gather(map(_rays, _SECTORS), len(_SECTORS), _FOCUS)
         self._searches = [device.task([partial(self._search, i)]) for i in range(len(_SECTORS))]
-        self._found: list[list[SphereFace]] = [[] for _ in _SECTORS]
         self._next = 0
-        self._searched: set[int] = set()
 
-    def search(self, interval: float | None) -> None:
-        """Searches the sectors that are due; all of them if the frame follows no earlier one."""
+    def __call__(self, interval: float | None) -> Detections:
+        """Searches the sectors that are due; all of them if the frame follows no earlier one.
+
+        Returns:
+            Boxes in the sectors' pictures, with the sector in place of the pose. Each sector that
+            was searched also has a row with no confidence.
+        """
         if interval is None:
             self._next, due = 0, len(_SECTORS)
         elif self._detector.on_device is None:
             due = 1  # Viola-Jones cannot keep up with the clock.
         else:
             due = math.ceil(len(_SECTORS) / max(math.floor(_SWEEP_SECONDS / interval + 1e-3), 1))
-        self._searched = {(self._next + turn) % len(_SECTORS) for turn in range(due)}
+        sectors = sorted((self._next + turn) % len(_SECTORS) for turn in range(due))
         self._next = (self._next + due) % len(_SECTORS)
-        for sector in sorted(self._searched):
-            self._searches[sector].run()
-            boxes = self._detector.detections(restart=True)
-            if self._detector.on_device is not None:
-                least = self._min_score + np.interp(boxes[:, 2], _WIDTHS, _SCORE_OFFSETS)
-                boxes = boxes[boxes[:, CONFIDENCE] >= HITS_PER_PROBABILITY * least]
-            self._found[sector] = [_on_sphere(box, _SECTORS[sector]) for box in boxes]
+        return np.concatenate([self._boxes(sector) for sector in sectors])
 
-    def faces(self, interval: float, carry_over: Callable[[Points], Points]) -> list[SphereFace]:
-        """One for each face. Those of sectors not just searched are carried over to this frame."""
-        for sector, found in enumerate(self._found):
-            if sector not in self._searched:
-                found[:] = [
-                    replace(face, direction=carry_over(face.direction), age=face.age + interval)
-                    for face in found
-                ]
-        everywhere = [face for found in self._found for face in found]
-        kept: list[SphereFace] = []
-        for face in sorted(everywhere, key=lambda f: (f.cut, f.age, -f.confidence)):
-            if len(kept) < MAX_FACES and not any(_same(face, other) for other in kept):
-                kept.append(face)
-        return sorted(kept, key=lambda face: -face.confidence)
+    def _boxes(self, sector: int) -> Detections:
+        self._searches[sector].run()
+        boxes = self._detector.detections(restart=True)
+        if self._detector.on_device is not None:
+            least = self._min_score + np.interp(boxes[:, 2], _WIDTHS, _SCORE_OFFSETS)
+            boxes = boxes[boxes[:, CONFIDENCE] >= HITS_PER_PROBABILITY * least]
+        boxes = np.concatenate([boxes, np.zeros((1, 6))])
+        boxes[:, _SECTOR] = sector
+        return boxes
 
     def _search(self, sector: int) -> None:
         self._gather(self._picture.device[None], sector)
@@ -127,6 +125,37 @@ class SphereFaces:
             self._picture.download()
         else:
             self._detector.on_device()
+
+
+class SphereFaces:
+    """Remembers each sector's faces until it is searched again."""
+
+    def __init__(self) -> None:
+        self._found: list[list[SphereFace]] = [[] for _ in _SECTORS]
+
+    def update(
+        self, searches: list[Detections], interval: float | None, turn: Points
+    ) -> list[SphereFace]:
+        """One for each face, after the `SectorSearch` results since the last frame, oldest first.
+
+        The faces of other sectors are carried over by the robot's `turn`.
+        """
+        for sector, found in enumerate(self._found):
+            found[:] = [
+                replace(face, direction=face.direction @ turn, age=face.age + interval)
+                for face in found
+                if interval is not None
+            ]
+            for search in searches:
+                if len(boxes := search[search[:, _SECTOR] == sector]):
+                    real = boxes[boxes[:, CONFIDENCE] > 0]
+                    found[:] = [_on_sphere(box, _SECTORS[sector]) for box in real]
+        everywhere = [face for found in self._found for face in found]
+        kept: list[SphereFace] = []
+        for face in sorted(everywhere, key=lambda f: (f.cut, f.age, -f.confidence)):
+            if len(kept) < MAX_FACES and not any(_same(face, other) for other in kept):
+                kept.append(face)
+        return sorted(kept, key=lambda face: -face.confidence)
 
 
 def _rays(tiles: list[_Tile]) -> Points:

@@ -7,10 +7,9 @@ import numpy as np
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import Array, columns, kernel, rows
 from saliency_ros.config import Config
-from saliency_ros.geometry.camera import Points
 from saliency_ros.geometry.sphere import Equirectangular, latitudes, pixel_centres
 from saliency_ros.panorama.source import PanoramaSource
-from saliency_ros.panorama.turning import turn_matrix, turning_model
+from saliency_ros.panorama.turning import turning_model
 from saliency_ros.pathways.dynamic import DynamicPathway
 
 _MARGIN = 64
@@ -18,6 +17,21 @@ _MARGIN = 64
 
 _FADE_FROM, _FADE_TO = math.radians(65), math.radians(80)
 """Latitudes. Nearer a pole, the least turn twists the image more than the filters can follow."""
+
+
+class MotionView:
+    """Fills `frame` with the level panorama at `shape`, and a margin at each side."""
+
+    def __init__(self, device: Device, source: PanoramaSource, shape: tuple[int, int]) -> None:
+        height, width = shape
+        wide = (height, width + 2 * _MARGIN)
+        rays = Equirectangular(shape).rays(pixel_centres(wide) - (_MARGIN, 0))
+        self._gather = source.gather([rays], 1, width / math.tau)
+        self.frame = device.zeros((*wide, 3), np.uint8)
+
+    def __call__(self) -> None:
+        """Runs on the source as it is now."""
+        self._gather(self.frame[None])
 
 
 class SphereMotion:
@@ -32,34 +46,21 @@ class SphereMotion:
         shape: tuple[int, int],
     ) -> None:
         self._device, self._out = device, out
-        height, width = shape
-        wide = (height, width + 2 * _MARGIN)
-        rays = Equirectangular(shape).rays(pixel_centres(wide) - (_MARGIN, 0))
-        self._gather = source.gather([rays], 1, width / math.tau)
-        self._frame = device.zeros((1, *wide, 3), np.uint8)
+        self._view = MotionView(device, source, shape)
         self._wide_map = device.zeros((len(out), out.shape[1] + _MARGIN))
         self.pathway = DynamicPathway(
-            device, config, self._wide_map, self._frame[0], turning_model(width)
+            device, config, self._wide_map, self._view.frame, turning_model(shape[1])
         )
         north = latitudes(len(out))[:, 0]
         fade = ((_FADE_TO - np.abs(north)) / (_FADE_TO - _FADE_FROM)).clip(0, 1)
         # Away from the equator the image stretches sideways motion only; this is the mean.
         self._row_weights = device.array(fade * np.sqrt(np.cos(north)))
-        self.ego_motion = self.pathway.ego_motion
-
-    def advance(self, interval: float | None) -> None:
-        """See `DynamicPathway`."""
-        self.pathway.advance(interval)
 
     def __call__(self) -> None:
         """Runs on the frame as it is now."""
-        self._gather(self._frame)
+        self._view()
         self.pathway()
         self._device.run(_crop, self._out, self._wide_map, self._row_weights)
-
-    def carried_over(self, directions: Points) -> Points:
-        """Where directions of the last frame lie in this one, now that the robot has turned."""
-        return directions @ turn_matrix(self.ego_motion.host)
 
 
 @kernel

@@ -20,13 +20,21 @@ _FRACTION_BITS = 4
 _ONE = 1 << _FRACTION_BITS
 
 
+def kept_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    """The size at which a frame of `shape` goes to the device."""
+    return (
+        (shape[0], shape[1])
+        if max(shape[:2]) <= _LONGEST_KEPT
+        else fitted_shape(shape, _REDUCED_TO)
+    )
+
+
 class PanoramaSource:
     """The frame at full, half and quarter size, so that every view is sampled without aliasing."""
 
     def __init__(self, device: Device, camera: PanoramicCamera) -> None:
         self._device, self._camera = device, camera
-        shape = camera.shape
-        height, width = shape if max(shape) <= _LONGEST_KEPT else fitted_shape(shape, _REDUCED_TO)
+        height, width = kept_shape(camera.shape)
         self._frame = device.mirror((height, width, 4), np.uint8)
         self._levels = [self._frame.device.reshape(height, -1).view(np.uint32)] + [
             device.zeros((max(height >> level, 1), max(width >> level, 1)), np.uint32)

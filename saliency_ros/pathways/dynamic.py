@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from saliency_ros.clock import NOMINAL_INTERVAL
-from saliency_ros.compute.device import Device
+from saliency_ros.compute.device import Device, Mirror
 from saliency_ros.compute.kernel import (
     Array,
     columns,
@@ -38,6 +38,7 @@ class DynamicPathway:
 
     Attributes:
         ego_motion: The camera model's parameters, on the host once the frame is done.
+        responses: After `expect_responses`, where those of a `FilterStage` are staged.
     """
 
     def __init__(
@@ -58,10 +59,16 @@ class DynamicPathway:
         self._gate = MotionGate(device, self._pyramid, self.camera, self.estimator.flow)
         self._parallax = Parallax(device, self._pyramid, self.camera, self.estimator.flow, model)
         self.ego_motion = device.mirror((PARAMETERS,))
+        self.responses: list[Mirror] = []
         self._speeds = device.zeros((MAX_MEDIAN_FRAMES, *grid))
         self._median, self._spread = device.zeros((2, 1, *grid))
         self._timing = device.mirror((3,))
         self._intervals: deque[float] = deque(maxlen=MAX_MEDIAN_FRAMES)
+
+    def expect_responses(self) -> None:
+        """Leaves the filters to another device."""
+        bands = self._filters.bands
+        self.responses = [self._device.mirror(band.shape, np.complex64) for band in bands]
 
     def advance(self, interval: float | None) -> None:
         """Sets the seconds since the last frame; None forgets that frame and all before it."""
@@ -92,7 +99,9 @@ class DynamicPathway:
             self.camera()
             self.ego_motion.device[...] = self.camera.motion
             self.ego_motion.download()
-        self.estimator(self._filters(luminance))
+        for responses in self.responses:
+            responses.upload()
+        self.estimator([each.device for each in self.responses] or self._filters(luminance))
 
         timing = self._timing.device
         speed = self._parallax(self._gate(), may_travel=not self._settings.fixed_camera)

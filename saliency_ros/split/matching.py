@@ -20,12 +20,14 @@ class Match(Generic[_Item]):
     """What to fuse for one frame.
 
     Attributes:
+        exact: A pathway whose result is for this very frame.
         nearest: For each pathway that takes part, its result for this frame, or else for the
             nearest that it did not drop.
         since_last: Its results for the frames after the last match up to this one, oldest first.
     """
 
     stamp_ns: int
+    exact: str
     nearest: dict[str, _Item]
     since_last: dict[str, list[_Item]]
 
@@ -77,8 +79,8 @@ class Matcher(Generic[_Item]):
             if now - max(since, self._last.arrival if self._last else since) < self._patience:
                 return None
             self._late |= awaited
-        stamp = min(queue[-1][0].stamp for queue in ready.values())
-        match: Match[_Item] = Match(stamp, {}, {})
+        stamp, slowest = min((queue[-1][0].stamp, name) for name, queue in ready.items())
+        match: Match[_Item] = Match(stamp, slowest, {}, {})
         for name, queue in ready.items():
             nearest, item = min(reversed(queue), key=lambda each: abs(each[0].stamp - stamp))
             passed = [queue.popleft()[1] for each, _ in list(queue) if each.stamp <= stamp]

@@ -144,5 +144,5 @@ def test_the_gpus_reduced_precision_keeps_the_generators_map(npz, expected):
     with torch.no_grad():
         images = torch.tensor(np.moveaxis(IMAGE, 2, 0)[None], dtype=torch.float32)
         found = for_inference(load_network(str(npz)).model, "cpu")(images)
-    assert found.dtype == torch.bfloat16
+    assert found.dtype == torch.float16
     assert np.corrcoef(found.float().ravel(), expected.ravel())[0, 1] >= 0.999

@@ -5,6 +5,7 @@ from stage import LENS, degrees_between, drive, play, shot
 
 from saliency_ros.geometry.pinhole import Pinhole
 from saliency_ros.geometry.sphere import rotation
+from saliency_ros.pathways.ego_motion import measured_turn
 from saliency_ros.simulation.room import ball, person, poster, towards
 
 FURNITURE = [poster("coffee", -20, 5), person(towards(10, 0, 2.2))]
@@ -17,7 +18,8 @@ def test_a_turn_is_measured_and_is_no_motion(step):
     for i, pose in enumerate(poses):
         result = model.process(with_noise(shot(FURNITURE, *pose), 2, rng), i * FRAME_NS)
         assert result.maps["dynamic"].max() < 0.1
-    turn = model.paths.turn((480, 640), Pinhole((480, 640), LENS))
+    motion = model.paths.stages.dynamic.ego_motion.host
+    turn = measured_turn(motion, (480, 640), Pinhole((480, 640), LENS))
     truth = rotation(*poses[-2]).T @ rotation(*poses[-1])
     assert max(map(degrees_between, turn, truth)) < 0.02 * np.hypot(*step) + 0.02
 

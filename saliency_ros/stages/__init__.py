@@ -1,0 +1,1 @@
+"""The stages that come before the fusion, each on its device."""
