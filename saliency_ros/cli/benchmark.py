@@ -3,62 +3,122 @@
 import json
 import logging
 import os
+import time
 from argparse import Namespace
+from contextlib import ExitStack
+from importlib.util import find_spec
 from itertools import count, islice
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from saliency_ros.cli.options import load_config
 from saliency_ros.compute.device import Task
-from saliency_ros.errors import InputError, ModelError
+from saliency_ros.config import Config
+from saliency_ros.errors import ConfigError, InputError, ModelError
+from saliency_ros.evaluation.command_timing import time_command
 from saliency_ros.evaluation.peers import OpenCvStack
-from saliency_ros.evaluation.timing import Contender, time_in_turns
+from saliency_ros.evaluation.timing import WARM_UP, Contender, intervals, time_in_turns, to_and_fro
 from saliency_ros.geometry.resize import resized
 from saliency_ros.io.sources import open_source
 from saliency_ros.pipeline import Pipeline
 
+Size = tuple[int, int]
+
 _log = logging.getLogger(__name__)
 _MAX_BYTES_HELD = 300 << 20
-_OURS = "saliency_ros"
+_OURS, _PEER = "saliency_ros", "OpenCV"
+_SUITE = {
+    ("demo", "pinhole"): [(320, 240), (640, 480), (1920, 1080)],
+    ("demo360", "equirectangular"): [(1920, 960), (3840, 1920)],
+}
 
 
 def main(arguments: Namespace) -> None:
     """Prints milliseconds a frame, from a frame in host memory to a result there."""
-    config, (width, height) = load_config(arguments), arguments.size
-    held = min(arguments.frames, max(_MAX_BYTES_HELD // (3 * width * height), 2))
-    source = open_source(arguments.input, arguments.fps)
-    frames = [resized(frame.image, (height, width)) for frame in islice(source.frames(), held)]
+    config = load_config(arguments)
+    if arguments.topics and find_spec("rclpy") is None:
+        raise ConfigError("--topics needs ROS 2: source it, or install the 'ros' extra")
+    cases = [(arguments.input, config, arguments.size)]
+    if arguments.suite:
+        cases = [
+            (scene, config.model_copy(update={"projection": projection}), size)
+            for (scene, projection), sizes in _SUITE.items()
+            for size in sizes
+        ]
+    for source, settings, size in cases:
+        report = _measure(arguments, settings, _frames(arguments, source, size), size)
+        print(json.dumps(report) if arguments.json else _table(report), flush=True)
+
+
+def _frames(arguments: Namespace, source: str, size: Size) -> list[NDArray[np.uint8]]:
+    held = min(arguments.frames, max(_MAX_BYTES_HELD // (3 * size[0] * size[1]), 2))
+    clip = islice(open_source(source, arguments.fps).frames(), held)
+    frames = [resized(frame.image, size[::-1]) for frame in clip]
     if not frames:
-        raise InputError(f"{arguments.input} has no frames")
-    pipeline = Pipeline(config)
-    stamps = count(0, round(1e9 / arguments.fps))
+        raise InputError(f"{source} has no frames")
+    return frames
+
+
+def _measure(
+    arguments: Namespace, config: Config, frames: list[NDArray[np.uint8]], size: Size
+) -> dict[str, Any]:
+    pipeline, stamps = Pipeline(config), count(0, round(1e9 / arguments.fps))
+    report = {"format_version": 1, **pipeline.describe(), "size": size}
+    report["cores"] = len(os.sched_getaffinity(0))
     contenders: dict[str, Contender] = {_OURS: lambda frame: pipeline.process(frame, next(stamps))}
+    with ExitStack() as stack:
+        if arguments.topics:
+            from saliency_ros.nodes.stopwatch import over_topics
+
+            node = stack.enter_context(over_topics(config, frames, arguments.fps))
+            contenders["over topics"] = node
+        peers = {} if arguments.no_peers else _peers(pipeline, size)
+        report["whole"] = time_in_turns(contenders | peers, frames, arguments.frames)
+        if arguments.topics:
+            report["node_megabytes"] = node.peak_megabytes()
+
+    clip = to_and_fro(frames, arguments.frames)
+    if arguments.replay:
+        moments = [time.perf_counter() for _ in pipeline.replay(zip(clip, stamps, strict=False))]
+        report["whole"]["in replay"] = intervals(moments[WARM_UP - 1 :])
+    if arguments.run:
+        report["whole"]["saliency run"] = time_command(config, clip, arguments.fps)
+    stages = {name: _alone(task) for name, task in pipeline.paths.alone().items()}
+    return report | {"stages": time_in_turns(stages, frames, arguments.frames)}
+
+
+def _peers(pipeline: Pipeline, size: Size) -> dict[str, Contender]:
     yunet = pipeline.face_model.yunet_file if pipeline.face_model else None
-    peer = "OpenCV" if yunet else "OpenCV without faces"
+    name = _PEER if yunet else f"{_PEER} without faces"
     try:
-        contenders[peer] = OpenCvStack(arguments.size, yunet).in_turn
-        contenders[f"{peer}, threaded"] = OpenCvStack(arguments.size, yunet).side_by_side
+        return {
+            name: OpenCvStack(size, yunet).in_turn,
+            f"{name}, threaded": OpenCvStack(size, yunet).side_by_side,
+        }
     except ModelError as error:
         _log.warning("%s", error)
-    whole = time_in_turns(contenders, frames, arguments.frames)
-    tasks = {**pipeline.paths.tasks, "fusion": pipeline.paths.fuse}
-    stages = time_in_turns({name: _alone(t) for name, t in tasks.items()}, frames, arguments.frames)
-
-    setting: dict[str, Any] = pipeline.describe() | {
-        "size": arguments.size,
-        "cores": len(os.sched_getaffinity(0)),
-    }
-    if arguments.json:
-        print(json.dumps({"format_version": 1, **setting, "whole": whole, "stages": stages}))
-        return
-    print(
-        "{size[0]}×{size[1]}, {model}, {face_detector}, {device}, {cores} cores".format(**setting)
-    )
-    print(f"{'ms a frame':<32}{'mean':>8}{'median':>8}{'p99':>8}")
-    for name, times in (whole | {f"{name} alone": t for name, t in stages.items()}).items():
-        ratio = times["mean"] / whole[_OURS]["mean"]
-        remark = f"   {ratio:.1f}× our time" if name.startswith(peer) else ""
-        print(f"{name:<32}" + "".join(f"{value:8.2f}" for value in times.values()) + remark)
+        return {}
 
 
 def _alone(task: Task) -> Contender:
     return lambda _: task.run()
+
+
+def _table(report: dict[str, Any]) -> str:
+    devices = ", ".join(sorted({report["device"], *report["devices"].values()}))
+    title = "{size[0]}×{size[1]}, {model}, {face_detector}, {}, {cores} cores"
+    lines = [
+        title.format(devices, **report),
+        f"{'ms a frame':<32}{'mean':>8}{'median':>8}{'p99':>8}",
+    ]
+    alone = {f"{name} alone": times for name, times in report["stages"].items()}
+    for name, times in (report["whole"] | alone).items():
+        line = f"{name:<32}" + "".join(f"{value:8.2f}" for value in times.values())
+        if name.startswith(_PEER):
+            line += f"   {times['mean'] / report['whole'][_OURS]['mean']:.1f}× our time"
+        if name == "over topics":
+            line += f"   the node held {report['node_megabytes']} MB"
+        lines.append(line)
+    return "\n".join(lines)

@@ -1,0 +1,20 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Fast DDS sends through 512 KB of shared memory, so part of every larger image is lost and sent
+     again 10 ms later. This makes room for two 1920×1080 frames. The memory is the sender's: set
+     FASTDDS_DEFAULT_PROFILES_FILE (before Kilted, FASTRTPS_DEFAULT_PROFILES_FILE) for the camera. -->
+<profiles xmlns="http://www.eprosima.com">
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>large_shared_memory</transport_id>
+      <type>SHM</type>
+      <segment_size>16777216</segment_size>
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="large_images" is_default_profile="true">
+    <rtps>
+      <userTransports>
+        <transport_id>large_shared_memory</transport_id>
+      </userTransports>
+    </rtps>
+  </participant>
+</profiles>
