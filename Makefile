@@ -1,7 +1,8 @@
 PYTHON ?= python3
+GPU_EXTRA ?= gpu
 BIN := .venv/bin
 
-.PHONY: setup demo test
+.PHONY: setup demo test gpu
 
 setup: .venv/.installed
 
@@ -13,6 +14,10 @@ test: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/python -m pytest $(ARGS)
+
+gpu: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --use-pep517 --editable ".[$(GPU_EXTRA),test]"
+	$(BIN)/python benchmarks/gpu.py $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

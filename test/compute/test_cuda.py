@@ -3,10 +3,13 @@
 import numpy as np
 import oracle
 import pytest
-from scenes import last_result, pipeline
+from scenes import FRAME_NS, last_result, pipeline
 
+from saliency_ros.errors import DeviceError
+from saliency_ros.evaluation.stand_in import write_stand_in
 from saliency_ros.fusion.rules import TWO_PATH_RULES
 from saliency_ros.io.demo_scene import DemoPanorama, DemoScene
+from saliency_ros.split.wiring import plan_nodes
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +49,38 @@ def test_the_same_results_on_the_sphere(gpu, yunet, preset):
     frames = [scene.at(index / 10) for index in range(5)]
     settings = {"projection": "equirectangular", "panorama__preset": preset, "faces__model": yunet}
     assert_same(*(last_result(pipeline(device=name, **settings), frames) for name in (gpu, "cpu")))
+
+
+@pytest.mark.parametrize("gpus", ["0,cpu", "cpu,0,cpu,0", "0,cpu,0,cpu", "1", "0,1", "0,1,2,3"])
+@pytest.mark.parametrize("projection", ["pinhole", "equirectangular"])
+def test_a_split_in_replay_gives_the_cpus_results(gpu, yunet, frames, gpus, projection):
+    try:
+        (node,) = plan_nodes(gpus, "process")
+    except DeviceError as error:
+        pytest.skip(str(error))
+    if projection != "pinhole":
+        frames = [DemoPanorama().at(index / 10) for index in range(4)]
+    settings = {"projection": projection, "faces__model": yunet}
+    stream = [(frame, index * FRAME_NS) for index, frame in enumerate(frames)]
+    *_, last = pipeline(**node.parameters, **settings).replay(stream)
+    assert_same(last, last_result(pipeline(**settings), frames))
+
+
+def test_replay_on_one_gpu_gives_the_results_of_one_frame_at_a_time(gpu, yunet, frames):
+    model = pipeline(device=gpu, faces__model=yunet)
+    stream = [(frame, index * FRAME_NS) for index, frame in enumerate(frames)]
+    expected = [model.process(*each).saliency for each in stream]
+    model.reset()
+    assert np.array_equal([result.saliency for result in model.replay(stream)], expected)
+
+
+def test_salgans_generator_gives_the_cpus_map(gpu, frames, tmp_path):
+    write_stand_in(tmp_path / "salgan.npz")
+    settings = {"network__weights": tmp_path / "salgan.npz", "pathways": "static"}
+    found, expected = (
+        pipeline(device=name, **settings).process(frames[0]) for name in (gpu, "cpu")
+    )
+    assert oracle.correlation(found.saliency, expected.saliency) >= 0.999
 
 
 def test_auto_takes_the_gpu_and_its_memory_is_flat(gpu, yunet, frames):
