@@ -165,7 +165,7 @@ def _from_ros_sections(values: dict[str, Any], known: Mapping[str, Any]) -> dict
     return shared | (sections[ours[0]] if ours else {})
 
 
-_NODE_ONLY = ("use_sim_time", "qos_overrides.", "autostart", "image_transport", "frame_id")
+_NODE_ONLY = ("use_sim_time", "qos_overrides.", "autostart", "image_transport")
 
 
 def _unknown(name: str, known: list[str]) -> str:

@@ -1,8 +1,10 @@
 """Writes real bags with rosbags, and reads ours with the MCAP project's own libraries."""
 
+import json
 from collections import defaultdict
 from contextlib import closing
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import cv2
@@ -62,6 +64,12 @@ def h264(pictures, **options):
     return [compressed(bytes(p), at(p.pts), "h264") for p in packets + encoder.encode(None)]
 
 
+def info(focal, size=(160, 120), **fields):
+    k = [focal, 0, size[0] / 2, 0, focal, size[1] / 2, 0, 0, 1]
+    given = {"header": header(at(0)), "width": size[0], "height": size[1], "k": k}
+    return make("sensor_msgs/CameraInfo", **given | fields)
+
+
 def camera(messages, topic="/cam/image_raw"):
     """Entries for `write_bag`, recorded at 30 a second."""
     return [(topic, at(index), message) for index, message in enumerate(messages)]
@@ -97,10 +105,18 @@ def recorded(path, *span):
         return list(recording.messages(recording.topics, *span)), recording.faults
 
 
+def lines(path="r.jsonl"):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def meta(path="r.jsonl"):
+    return json.loads(Path(f"{path}.meta.json").read_text())
+
+
 def read_mcap(path):
     """Each topic's messages, decoded by the definitions in the file."""
     topics = defaultdict(list)
-    with open(path, "rb") as file:  # noqa: PTH123
+    with Path(path).open("rb") as file:
         reader = make_reader(file, validate_crcs=True, decoder_factories=[DecoderFactory()])
         for _, channel, _, message in reader.iter_decoded_messages():
             topics[channel.topic].append(message)

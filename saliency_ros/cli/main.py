@@ -4,14 +4,14 @@ import argparse
 import logging
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import NoReturn
 
 from saliency_ros import __version__
 from saliency_ros.cli.benchmark_arguments import add_benchmark_arguments
-from saliency_ros.cli.values import frame_range, rate
+from saliency_ros.cli.run_arguments import add_run_arguments
 from saliency_ros.errors import SaliencyError
 
 _INTERRUPTED = 130
@@ -25,16 +25,24 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status."""
     arguments = _parser().parse_args(argv)
-    verbose = getattr(arguments, "verbose", False)
-    logging.basicConfig(format="saliency: %(message)s")
+
+    def command() -> None:
+        import_module(f"saliency_ros.cli.{arguments.command}").main(arguments)
+
+    return guarded(command, getattr(arguments, "verbose", False), "saliency")
+
+
+def guarded(job: Callable[[], None], verbose: bool, prefix: str) -> int:
+    """Runs a job with its log on, and returns its exit status."""
+    logging.basicConfig(format=f"{prefix.replace('%', '%%')}: %(message)s")
     logging.getLogger("saliency_ros").setLevel(logging.DEBUG if verbose else logging.INFO)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        import_module(f"saliency_ros.cli.{arguments.command}").main(arguments)
+        job()
     except KeyboardInterrupt:
         return _INTERRUPTED
     except (SaliencyError, OSError) as error:
-        print(f"saliency: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        print(f"{prefix}: {' '.join(str(error).splitlines())}", file=sys.stderr)
         return 1
     finally:
         signal.signal(signal.SIGTERM, previous)
@@ -58,27 +66,7 @@ def _parser() -> argparse.ArgumentParser:
         )
         return added
 
-    run = command("run", "Process an image, a folder, a video or a webcam.")
-    run.add_argument("input", help="a file, a folder of images, a webcam's index, demo or demo360")
-    run.add_argument(
-        "-o",
-        "--output",
-        action="append",
-        default=[],
-        help=".mp4 overlay, .jsonl, .npz, .png, or a folder of PNG maps; may be repeated",
-    )
-    run.add_argument("--maps", action="store_true", help="save each pathway's map too")
-    run.add_argument("--show", action="store_true", help="show the maps live; q stops")
-    run.add_argument(
-        "--frames",
-        type=frame_range,
-        default=slice(0, None),
-        metavar="START:STOP",
-        help="these frames only, counted from 0, without STOP",
-    )
-    run.add_argument("--fps", type=rate, default=30.0, help="a folder's frame rate (default 30)")
-    run.add_argument("--stills", action="store_true", help="the frames are unrelated: no motion")
-    run.add_argument("-f", "--force", action="store_true", help="overwrite existing outputs")
+    add_run_arguments(command("run", "Process images, videos, bags or a webcam."))
 
     evaluate = command("evaluate", "Score against human gaze, beside the centre prior.")
     evaluate.add_argument("dataset", type=Path, help="a folder with fixations.csv")

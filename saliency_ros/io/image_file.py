@@ -40,7 +40,9 @@ class DepthReducer:
         return (image >> (bits - 8)).astype(np.uint8)
 
 
-def decode_image(content: bytes | memoryview, to_eight_bits: DepthReducer) -> NDArray[np.uint8]:
+def decode_image(
+    content: bytes | memoryview, to_eight_bits: Callable[[Any], NDArray[np.uint8]]
+) -> NDArray[np.uint8]:
     """A compressed image as upright BGR, or as grey if it is grey of more than 8 bits."""
     try:
         with warnings.catch_warnings():
@@ -48,11 +50,12 @@ def decode_image(content: bytes | memoryview, to_eight_bits: DepthReducer) -> ND
             image: Image.Image = Image.open(io.BytesIO(content), formats=_FORMATS)
             check_size(*image.size)
             if image.format == "PNG" and content[24] == 16 and image.mode in ("RGB", "RGBA"):
-                image.load()  # Pillow checks it quietly, but keeps only the top 8 bits.
+                image.verify()  # Pillow checks it quietly, but would keep only the top 8 bits.
                 flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
                 deep: Any = cv2.imdecode(np.frombuffer(content, np.uint8), flags)
-                if deep is not None:
-                    return to_eight_bits(deep)
+                if deep is None:
+                    raise InputError("it is damaged")
+                return to_eight_bits(deep)
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode.startswith("I"):
                 return to_eight_bits(np.asarray(image).clip(0, 65535).astype(np.uint16))

@@ -3,13 +3,12 @@
 import cv2
 
 from saliency_ros.errors import OutputError
-from saliency_ros.io.frames import Frame
+from saliency_ros.io.messages import Outputs
 from saliency_ros.io.overlay import draw_panel
-from saliency_ros.result import Result
 
 
 class Window:
-    """A `Writer` that shows the overlay and the pathways' maps until closed, or q or Esc."""
+    """Shows the overlay and the pathways' maps until closed, or q or Esc."""
 
     def __init__(self) -> None:
         try:
@@ -33,9 +32,9 @@ class Window:
         """Whether the user has asked to stop."""
         return self._dismissed.get()
 
-    def write(self, frame: Frame, result: Result) -> None:
-        """See `Writer`."""
-        pixels = cv2.imencode(".ppm", draw_panel(frame.image, result))[1]
+    def show(self, outputs: Outputs) -> None:
+        """Replaces the picture."""
+        pixels = cv2.imencode(".ppm", draw_panel(outputs.frame, outputs.result))[1]
         self._picture.configure(data=pixels.tobytes(), format="PPM")
         self._root.update()
 
@@ -45,5 +44,5 @@ class Window:
             self._root.wait_variable(self._dismissed)
 
     def close(self) -> None:
-        """See `Writer`."""
+        """Removes the window."""
         self._root.destroy()

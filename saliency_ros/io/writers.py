@@ -3,45 +3,57 @@
 import json
 import tempfile
 import zipfile
+from collections.abc import Callable
+from io import FileIO
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from saliency_ros.errors import OutputError
-from saliency_ros.io.frames import Frame, Source
+from saliency_ros.io.frames import Frame
+from saliency_ros.io.messages import Outputs
 from saliency_ros.io.overlay import as_grey_levels, draw_overlay, draw_panel
+from saliency_ros.io.report import Report
+from saliency_ros.io.reserved_file import ReservedFile
 from saliency_ros.io.video_writer import VideoWriter
+from saliency_ros.io.writer import FORMAT_VERSION, Writer, WriterOptions
 from saliency_ros.result import Face, Region, Result
 
-FORMAT_VERSION = 1
+_FORMS = (".mp4", ".mcap", ".html", ".jsonl", ".npz", ".png")
+_ZIP_BYTES_AN_ENTRY = 512
 
 
-class Writer(Protocol):
-    """Takes results one at a time, in constant memory."""
-
-    def write(self, frame: Frame, result: Result) -> None:
-        """Adds a frame's result."""
-
-    def close(self) -> None:
-        """Leaves a readable result of the frames written so far."""
-
-
-def writer_class(name: str, source: Source) -> Any:
-    """The `Writer` that an output's name asks for; it takes `(path, source, with_maps)`."""
+def form_of(name: str) -> str:
+    """The suffix that decides an output's form, or `/` for a folder."""
     path = Path(name).expanduser()
     suffix = path.suffix.lower()
     if path.is_dir() or name.endswith("/") or not suffix:
-        return PngFolder
-    if suffix == ".png" and source.length != 1:
-        raise OutputError(f"{name} can hold one frame only; name a folder for several")
-    if suffix not in _BY_SUFFIX:
+        return "/"
+    if suffix not in _FORMS:
         raise OutputError(
-            f"{name} should end in {', '.join(_BY_SUFFIX)}, or in / for a folder of PNG maps"
+            f"{name} should end in {', '.join(_FORMS)}, or in / for a folder of PNG maps"
         )
-    return _BY_SUFFIX[suffix]
+    return suffix
+
+
+def open_writer(form: str, path: Path, options: WriterOptions) -> Writer:
+    """Starts an output."""
+    if form == ".mcap":
+        from saliency_ros.io.bag.writer import BagWriter
+
+        return BagWriter(path, options)
+    kinds: dict[str, Callable[[Path, WriterOptions], Writer]] = {
+        ".mp4": OverlayVideo,
+        ".html": Report,
+        ".jsonl": JsonLines,
+        ".npz": NumpyArchive,
+        ".png": PngFile,
+        "/": PngFolder,
+    }
+    return kinds[form](path, options)
 
 
 def meta_path(path: Path) -> Path:
@@ -66,6 +78,7 @@ def _describe(thing: Face | Region) -> dict[str, Any]:
         "point": [round(value, 1) for value in thing.point],
         "score": round(thing.score, 4),
         "direction": [round(value, 6) for value in thing.direction],
+        "distance": thing.distance and round(thing.distance, 3),
     }
 
 
@@ -75,18 +88,35 @@ def _maps(result: Result, with_maps: bool) -> dict[str, NDArray[np.float32]]:
 
 def _write_png(path: Path, saliency: NDArray[np.float32]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(cv2.imencode(".png", as_grey_levels(saliency))[1].tobytes())
+    content = cv2.imencode(".png", as_grey_levels(saliency))[1].tobytes()
+    with path.open("wb", buffering=0) as file:
+        try:
+            _append_whole(file, content)
+        except OSError:
+            path.unlink()
+            raise
+
+
+def _append_whole(file: FileIO, content: bytes) -> None:
+    """Adds all of `content`, or on a full disk none of it."""
+    start, rest = file.tell(), memoryview(content)
+    try:
+        while rest:
+            rest = rest[file.write(rest) :]
+    except OSError:
+        file.truncate(start)
+        raise
 
 
 class JsonLines:
     """A `Writer` of one line a frame."""
 
-    def __init__(self, path: Path, source: Source, with_maps: bool) -> None:
-        self._file = path.open("w", encoding="utf-8", buffering=1)
+    def __init__(self, path: Path, options: WriterOptions) -> None:
+        self._file = path.open("wb", buffering=0)
 
-    def write(self, frame: Frame, result: Result) -> None:
+    def write(self, frame: Frame, outputs: Outputs, seconds: float) -> None:
         """See `Writer`."""
-        self._file.write(json.dumps(as_record(frame, result)) + "\n")
+        _append_whole(self._file, f"{json.dumps(as_record(frame, outputs.result))}\n".encode())
 
     def close(self) -> None:
         """See `Writer`."""
@@ -96,13 +126,13 @@ class JsonLines:
 class OverlayVideo:
     """A `Writer` of the overlay, beside the pathways' maps if those are asked for."""
 
-    def __init__(self, path: Path, source: Source, with_maps: bool) -> None:
-        self._video = VideoWriter(path, source.rate)
-        self._draw = draw_panel if with_maps else draw_overlay
+    def __init__(self, path: Path, options: WriterOptions) -> None:
+        self._video = VideoWriter(path, options.rate)
+        self._draw = draw_panel if options.maps else draw_overlay
 
-    def write(self, frame: Frame, result: Result) -> None:
+    def write(self, frame: Frame, outputs: Outputs, seconds: float) -> None:
         """See `Writer`."""
-        self._video.write(self._draw(frame.image, result), result.stamp_ns)
+        self._video.write(self._draw(outputs.frame, outputs.result), outputs.result.stamp_ns)
 
     def close(self) -> None:
         """See `Writer`."""
@@ -112,11 +142,11 @@ class OverlayVideo:
 class PngFolder:
     """A `Writer` of a grey PNG a frame, with the pathways' maps in folders of their own."""
 
-    def __init__(self, path: Path, source: Source, with_maps: bool) -> None:
-        self._path, self._with_maps = path, with_maps
+    def __init__(self, path: Path, options: WriterOptions) -> None:
+        self._path, self._with_maps = path, options.maps
         self._names: set[str] = set()
 
-    def write(self, frame: Frame, result: Result) -> None:
+    def write(self, frame: Frame, outputs: Outputs, seconds: float) -> None:
         """See `Writer`."""
         name = f"{frame.index:06d}"
         if frame.name:
@@ -124,7 +154,7 @@ class PngFolder:
             while name in self._names:  # As a.jpg and a.png would be.
                 name += Path(frame.name).suffix
             self._names.add(name)
-        for kind, values in _maps(result, self._with_maps).items():
+        for kind, values in _maps(outputs.result, self._with_maps).items():
             _write_png(self._path / ("" if kind == "saliency" else kind) / f"{name}.png", values)
 
     def close(self) -> None:
@@ -134,33 +164,36 @@ class PngFolder:
 class PngFile(PngFolder):
     """A `Writer` of one image's map; with the pathways' maps, all four side by side."""
 
-    def write(self, frame: Frame, result: Result) -> None:
+    def write(self, frame: Frame, outputs: Outputs, seconds: float) -> None:
         """See `Writer`."""
-        _write_png(self._path, np.hstack(list(_maps(result, self._with_maps).values())))
+        _write_png(self._path, np.hstack(list(_maps(outputs.result, self._with_maps).values())))
 
 
 class NumpyArchive:
     """A `Writer` of float maps. They wait on disk, since an array's header needs its length."""
 
-    def __init__(self, path: Path, source: Source, with_maps: bool) -> None:
-        self._path, self._with_maps = path, with_maps
-        self._spool = tempfile.TemporaryFile(dir=path.parent)  # noqa: SIM115
+    def __init__(self, path: Path, options: WriterOptions) -> None:
+        self._file, self._with_maps = ReservedFile(path), options.maps
+        self._spool: Any = tempfile.TemporaryFile(buffering=0, dir=path.parent)  # noqa: SIM115
         self._kinds: list[str] = []
         self._frames: list[tuple[int, int, tuple[int, ...]]] = []
 
-    def write(self, frame: Frame, result: Result) -> None:
+    def write(self, frame: Frame, outputs: Outputs, seconds: float) -> None:
         """See `Writer`."""
+        result = outputs.result
         maps, offset = _maps(result, self._with_maps), self._spool.tell()
+        content = b"".join(values.astype("<f4", copy=False).tobytes() for values in maps.values())
+        entries = len(maps) * (len(self._frames) + 3)
+        self._file.reserve(offset + len(content) + _ZIP_BYTES_AN_ENTRY * entries)
+        _append_whole(self._spool, content)
         self._kinds = list(maps)
-        for values in maps.values():
-            self._spool.write(values.astype("<f4", copy=False).tobytes())
         self._frames.append((offset, result.stamp_ns, result.saliency.shape))
 
     def close(self) -> None:
         """See `Writer`."""
         stamps = np.array([stamp for _, stamp, _ in self._frames], np.int64)
         shapes = {shape for _, _, shape in self._frames}
-        with self._spool, zipfile.ZipFile(self._path, "w") as archive:
+        with self._spool, self._file, zipfile.ZipFile(self._file, "w") as archive:
             for name, values in (
                 ("format_version", np.array(FORMAT_VERSION)),
                 ("stamp_ns", stamps),
@@ -188,6 +221,3 @@ class NumpyArchive:
         size = 4 * shape[0] * shape[1]
         self._spool.seek(offset + position * size)
         return np.frombuffer(self._spool.read(size), "<f4").reshape(shape)
-
-
-_BY_SUFFIX = {".mp4": OverlayVideo, ".jsonl": JsonLines, ".npz": NumpyArchive, ".png": PngFile}

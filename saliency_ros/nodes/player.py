@@ -93,11 +93,11 @@ class PlayerNode(ManagedNode[PlayerSettings]):
             self.destroy_publisher(publisher)
 
     def _outlet(self, bag: BagSource, topic: str) -> Any:
-        role, kind = bag.roles[topic], bag.recording.topics[topic].kind
+        role = bag.roles[topic]
+        kind = "sensor_msgs/Image" if role == "depth" else bag.recording.topics[topic].kind
         name, qos = _NAMES.get(role, role), QoSProfile(depth=_QUEUE)
         if kind == "sensor_msgs/CompressedImage":
-            transport = "compressedDepth" if role == "depth" else "compressed"
-            name = f"{self.resolve_topic_name(name)}/{transport}"
+            name = f"{self.resolve_topic_name(name)}/compressed"
         elif role == "image":
             return self._images
         elif role in ("tf", "tf_static"):
@@ -140,7 +140,7 @@ class PlayerNode(ManagedNode[PlayerSettings]):
                     self._sleep(min((due - now) / rate, _TICK_SECONDS))
                 self._set_clock(bag, due)
             self._sleep(0)
-            self._publish(self._outlets[item.recorded.topic], item.message, item.recorded.kind)
+            self._publish(self._outlets[item.recorded.topic], item.message)
         if not frames:
             raise InputError("; ".join([f"{bag.topic} gave no frame", *bag.notes()]))
 
@@ -148,11 +148,11 @@ class PlayerNode(ManagedNode[PlayerSettings]):
         """Lets a node that listens to `image` follow a compressed recording."""
         if self._outlets[bag.topic] is not self._images and self._images.get_subscription_count():
             message = image_message(types.make, frame.header, frame.image)
-            self._publish(self._images, message, "sensor_msgs/Image")
+            self._publish(self._images, message)
 
     @staticmethod
-    def _publish(publisher: Any, message: Any, kind: str) -> None:
-        publisher.publish(bytes(types.serialize(message, kind)))
+    def _publish(publisher: Any, message: Any) -> None:
+        publisher.publish(bytes(types.serialize(message)))
 
     def _set_clock(self, bag: BagSource, seconds: float) -> None:
         now = Time(nanoseconds=bag.recording.start_ns + round(seconds * 1e9))

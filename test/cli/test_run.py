@@ -12,6 +12,7 @@ from xml.etree import ElementTree
 import cv2
 import numpy as np
 import pytest
+from bags import lines
 from PIL import Image
 from scenes import FRAME_NS, last_result, on_the_face, pipeline, portrait, with_patch
 
@@ -41,10 +42,6 @@ def video(tmp_path):
         for index, frame in enumerate(FRAMES):
             writer.write(frame, index * index * FRAME_NS)
     return tmp_path / "clip.mp4"
-
-
-def lines(path):
-    return [json.loads(line) for line in Path(path).read_text().splitlines()]
 
 
 def test_every_output_holds_the_pipelines_results(saliency, folder):

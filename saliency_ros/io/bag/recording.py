@@ -11,6 +11,7 @@ import yaml
 
 from saliency_ros.errors import InputError
 from saliency_ros.io.bag.compression import MAX_BYTES, ZSTD_MAGIC, unpack, unpack_file
+from saliency_ros.io.bag.cut_sqlite_file import read_sqlite
 from saliency_ros.io.bag.mcap_file import McapFile
 from saliency_ros.io.bag.names import BAG_SUFFIX, list_bag_files
 from saliency_ros.io.bag.ros1_file import Ros1File
@@ -118,7 +119,9 @@ class Recording:
             self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="saliency-")
             packed, path = path, Path(self._scratch.name, path.stem)
             unpack_file(packed, path)
-        for kind in (McapFile, SqliteFile, Ros1File):
+        if _begins(path, SqliteFile.MAGIC):
+            return read_sqlite(path)
+        for kind in (McapFile, Ros1File):
             if _begins(path, kind.MAGIC):
                 return kind(path)
         raise InputError(

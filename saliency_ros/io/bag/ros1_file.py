@@ -22,14 +22,14 @@ class Ros1File(RecordFile):
     def _read_index(self, file: BinaryIO) -> bool:
         self.cut = True
         file.seek(len(self.MAGIC))
-        bag = Header.read(file)
+        bag = _fields(_data(file))
         if not 0 < bag.get_uint64("index_pos") <= self._size:
             return False
         file.seek(bag.get_uint64("index_pos"))
         for _ in range(bag.get_uint32("conn_count")):
-            self._define(Header.read(file), _data(file))
+            self._define(_fields(_data(file)), _data(file))
         for _ in range(bag.get_uint32("chunk_count")):
-            chunk, counts = Header.read(file), dict(struct.iter_unpack("<II", _data(file)))
+            chunk, counts = _fields(_data(file)), dict(struct.iter_unpack("<II", _data(file)))
             self.counts.update(counts)
             start = min(chunk.get_uint64("chunk_pos"), self._size)
             times = chunk.get_time("start_time"), chunk.get_time("end_time")
@@ -39,7 +39,7 @@ class Ros1File(RecordFile):
         return True
 
     def _next(self, file: BinaryIO) -> Iterator[Record]:
-        header = Header.read(file)
+        header = _fields(_data(file))
         if header.get_uint8("op") != RecordType.CHUNK:
             return self._in_record(header, _data(file))
         # A chunk's sizes stay zero until the recorder closes it.
@@ -50,7 +50,7 @@ class Ros1File(RecordFile):
         size = header.get_uint32("size") or (MAX_BYTES if self.cut else 0)
         chunk = BytesIO(unpack(content, header.get_string("compression"), size))
         while chunk.tell() < size:
-            yield from self._in_record(Header.read(chunk), _data(chunk))
+            yield from self._in_record(_fields(_data(chunk)), _data(chunk))
 
     def _in_record(self, header: Header, data: bytes) -> Iterator[Record]:
         if header.get_uint8("op") == RecordType.MSGDATA:
@@ -61,9 +61,14 @@ class Ros1File(RecordFile):
             raise InputError("it is encrypted; decrypt it with rosbag")
 
     def _define(self, header: Header, data: bytes) -> None:
-        details = Header.read(BytesIO(struct.pack("<I", len(data)) + data))
+        details = _fields(data)
         channel = Channel(header.get_string("topic"), short_name(details.get_string("type")), True)
         self.channels.setdefault(header.get_uint32("conn"), channel)
+
+
+def _fields(data: bytes) -> Header:
+    # Not straight from the file, where rosbags would trust any length.
+    return Header.read(BytesIO(struct.pack("<I", len(data)) + data))
 
 
 def _length(file: BinaryIO) -> int:

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 
 from saliency_ros.errors import InputError
 from saliency_ros.geometry.resize import as_bgr
+from saliency_ros.io.bag.depth import as_depth_image
 from saliency_ros.io.bag.recording import Message, Recording
 from saliency_ros.io.bag.storage import END_OF_TIME
 from saliency_ros.io.bag.topics import Role, Wanted, choose_topics, first_message
 from saliency_ros.io.frames import DEFAULT_RATE, EVERYTHING, Frame
 from saliency_ros.io.image_message import ImageDecoder, video_codec
+from saliency_ros.io.stamps import nanoseconds
 from saliency_ros.io.video_stream import MOST_REORDERED
 
 _LEAD_IN_NS = 10 * 10**9
@@ -23,7 +25,10 @@ _NO_PICTURE = "the video gave no picture, as before a key frame"
 
 
 class Input(NamedTuple):
-    """A message on one of the camera's topics. One that is `early` precedes the range asked for."""
+    """A message on one of the camera's topics. One that is `early` precedes the range asked for.
+
+    Depth is always an `Image`, however it was recorded.
+    """
 
     role: Role
     recorded: Message
@@ -75,12 +80,12 @@ class BagSource:
                 break
             early = early or (start > 0 and index < start)
             try:
-                given = Input(role, recorded, recorded.read(), early)
+                message = as_depth_image(recorded.read()) if role == "depth" else recorded.read()
             except InputError as error:
                 if not early:
                     self.skip(str(error), recorded.topic)
                 continue
-            yield given
+            yield (given := Input(role, recorded, message, early))
             if role == "image":
                 yield from decoder.decode(given, index)
         else:
@@ -167,7 +172,7 @@ class _FrameDecoder:
                 self._skip(str(error))
                 continue
             header, recorded_ns = picture.header, given.recorded.time_ns
-            stamp_ns = header.stamp.sec * 10**9 + header.stamp.nanosec or recorded_ns
+            stamp_ns = nanoseconds(header.stamp) or recorded_ns
             yield Frame(index, stamp_ns, image, header=header, recorded_ns=recorded_ns)
 
     def _give_up(self, given: Input, reason: str) -> None:

@@ -10,7 +10,7 @@ from saliency_ros.io.bag.compression import check_length
 from saliency_ros.io.bag.storage import Channel, Record, Storage, short_name
 
 _TABLES = "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name IN (?, ?)"
-# By id, since the pages of the index on time may lie beyond a cut.
+# By id, which is the order on disk.
 _MESSAGES = (
     "SELECT id, max(timestamp, 0), topic_id, length(data) FROM messages "
     "WHERE id >= ? AND id < ? ORDER BY id"
@@ -23,28 +23,26 @@ class SqliteFile(Storage):
     MAGIC = b"SQLite format 3\0"
     FAULTS: tuple[type[Exception], ...] = (*Storage.FAULTS, sqlite3.Error, TypeError, OverflowError)
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, cut: bool = False) -> None:
         super().__init__(path)
         # A recorder that closes its file folds this log into it.
         log = path.with_name(f"{path.name}-wal")
         self._has_log = log.exists() and log.stat().st_size > 0
-        self.cut = self._has_log or self._is_short()
+        self.cut = cut or self._has_log
         try:
             with self._connect() as database:
                 if database.execute(_TABLES, ("topics", "messages")).fetchone() != (2,):
                     raise InputError("it is a database, but not a bag")
                 for channel, topic, kind in database.execute("SELECT id, name, type FROM topics"):
                     self.channels[channel] = Channel(str(topic), short_name(str(kind)))
-                for row, time_ns, channel, size in database.execute(_MESSAGES, (0, 2**63 - 1)):
-                    self._add_message(time_ns, channel, size, row, row + 1)
+            self._scan()
         except self.FAULTS as error:
             self._note_damage(error)
 
-    def _is_short(self) -> bool:
-        with self.path.open("rb") as file:
-            header = file.read(32)
-        page_size, pages = (int.from_bytes(part, "big") for part in (header[16:18], header[28:]))
-        return self.path.stat().st_size < (65536 if page_size == 1 else page_size) * pages
+    def _scan(self) -> None:
+        with self._connect() as database:
+            for row, time_ns, channel, size in database.execute(_MESSAGES, (0, 2**63 - 1)):
+                self._add_message(time_ns, channel, size, row, row + 1)
 
     def _connect(self) -> "closing[sqlite3.Connection]":
         # Immutable leaves no files beside the bag, but would not see the messages in a log.

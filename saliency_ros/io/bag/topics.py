@@ -45,7 +45,9 @@ def choose_topics(recording: Recording, wanted: Wanted) -> dict[str, Role]:
     depths = [name for name in pictures if first(name) and is_depth(first(name))]
     cameras = [name for name in pictures if name not in depths and not _is_ours(name)]
     image = choose(image_flag, "camera", wanted.image, pictures, cameras)
-    roles: dict[str, Role] = dict.fromkeys(_named(pictures, "saliency/bias"), "bias")
+    roles: dict[str, Role] = dict.fromkeys(
+        _named(_of_kind(recording, "sensor_msgs/Image"), "saliency/bias"), "bias"
+    )
 
     infos = _of_kind(recording, "sensor_msgs/CameraInfo")
     beside = image.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"

@@ -83,9 +83,9 @@ def _layout(kind: str) -> tuple[Any, dict[str, Callable[[], Any]], _Converters]:
     return _store().types[full_name(kind)], defaults, arrays
 
 
-def serialize(message: Any, kind: str) -> memoryview:
+def serialize(message: Any) -> memoryview:
     """A message as CDR."""
-    return _store().serialize_cdr(message, full_name(kind))
+    return _store().serialize_cdr(message, message.__msgtype__)
 
 
 def deserialize(data: bytes | memoryview, kind: str, *, ros1: bool = False) -> Any:

@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 import struct
@@ -117,6 +118,16 @@ def test_a_cut_recording_is_read_up_to_the_cut(tmp_path, storage, compression, z
         assert numbers == list(range(len(numbers)))
         assert len(messages) >= 40 * share - (14 if zeros and compression else 3)
         assert "is cut off" in faults[0]
+
+
+def test_a_database_cut_before_its_inner_pages_still_gives_its_rows(tmp_path):
+    sizes = np.random.default_rng(0).integers(1, 9000, 2000)
+    images = [raw(PICTURES.reshape(1, -1)[:, :size], 0) for size in sizes]
+    file = bag_file(tmp_path, "sqlite3", None, camera(images))
+    whole = recorded(file)[0]
+    os.truncate(file, file.stat().st_size // 5)
+    messages = recorded(file)[0]
+    assert (messages, len(messages)) == (whole[: len(messages)], pytest.approx(400, abs=30))
 
 
 @pytest.mark.parametrize("compression", ["NONE", "LZ4"])

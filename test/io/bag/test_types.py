@@ -19,7 +19,7 @@ def test_an_empty_message_has_the_defaults_of_ros(kind):
     serialization = pytest.importorskip("rclpy.serialization", reason="needs ROS 2")
     package, _, name = kind.partition("/")
     real = getattr(pytest.importorskip(f"{package}.msg", reason=f"needs {package}"), name)
-    ours = bytes(types.serialize(types.make(kind), kind))
+    ours = bytes(types.serialize(types.make(kind)))
     assert serialization.deserialize_message(ours, real) == real()
 
 

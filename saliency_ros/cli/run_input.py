@@ -1,0 +1,131 @@
+"""One input of `saliency run`, bag or not, cut to the range asked for."""
+
+from argparse import Namespace
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING
+
+from saliency_ros.config import Config
+from saliency_ros.errors import InputError
+from saliency_ros.io.bag.names import is_bag
+from saliency_ros.io.camera_stream import CameraStream
+from saliency_ros.io.frames import EVERYTHING, Frame, Source
+from saliency_ros.io.messages import Outputs
+from saliency_ros.io.sources import open_source
+
+if TYPE_CHECKING:
+    from saliency_ros.io.bag.source import BagSource, Input
+
+_WAIT_NS, _MOST_HELD = 100_000_000, 4
+
+
+class RunInput:
+    """A bad frame ends the run of a file or a folder; in a bag it is counted, as it is live.
+
+    Attributes:
+        length: How many frames to expect, if that is known.
+    """
+
+    def __init__(self, name: str, arguments: Namespace, config: Config) -> None:
+        self._name, self._frames, self._times_ns = name, arguments.frames, arguments.time
+        self._waits = config.gaze.use_depth or config.fixed_frame
+        self.bag: BagSource | None = None
+        path = Path(name).expanduser()
+        if name and is_bag(path):
+            self.bag = _open_bag(path, arguments, config)
+        elif arguments.topic or arguments.camera_info or arguments.depth:
+            raise InputError(f"{name} is not a bag, so it has no topics")
+        self.source: Source = self.bag or open_source(name, arguments.fps)
+        ends = [end for end in (self._frames.stop, self.source.length) if end is not None]
+        known = ends and self._times_ns == EVERYTHING
+        self.length = min(ends) - self._frames.start if known else None
+
+    def items(self) -> "Iterator[Frame | Input]":
+        """The frames, among a bag's other messages. Refuses at once if there is no frame."""
+        if self.bag:
+            replay = self.bag.replay(self._frames, self._times_ns)
+            if not any(isinstance(item, Frame) for item in replay):
+                raise self.no_frames()
+            replay = self.bag.replay(self._frames, self._times_ns)
+            return _frames_held_back(replay) if self._waits else replay
+        start, stop = self._frames.start, self._frames.stop
+        frames = self._in_time(islice(self.source.frames(start), stop and stop - start))
+        for first in islice(frames, 1):
+            return chain([first], frames)
+        raise self.no_frames()
+
+    def feed(self, stream: CameraStream, given: "Input") -> None:
+        """Hands a bag's calibration, depth, bias or transforms to the stream."""
+        if given.role in ("tf", "tf_static"):
+            stream.on_transforms(given.message, static=given.role == "tf_static")
+        elif given.role != "image":
+            getattr(stream, f"on_{given.role}")(given.message)
+
+    def process(self, stream: CameraStream, frame: Frame) -> Outputs | None:
+        """The frame's outputs, or None if it was skipped."""
+        if not self.bag:
+            # Not made by the factory, which would load every message type for nothing.
+            seconds, nanoseconds = divmod(frame.stamp_ns, 10**9)
+            stamp = SimpleNamespace(sec=seconds, nanosec=nanoseconds)
+            header = SimpleNamespace(stamp=stamp, frame_id="camera_optical_frame")
+            return stream.process(header, frame.image, frame.stamp_ns)
+        try:
+            return stream.process(frame.header, frame.image, frame.recorded_ns or 0)
+        except InputError as error:
+            self.bag.skip(str(error))
+            return None
+
+    def no_frames(self) -> InputError:
+        """The error for an input that gave nothing."""
+        if notes := self.bag and self.bag.notes():
+            return InputError("; ".join([f"{self._name} gave no frame", *notes]))
+        if self._times_ns != EVERYTHING:
+            return InputError(f"{self._name} has no frame in that time, counted from its start")
+        return InputError(f"{self._name} has no frame {self._frames.start}")
+
+    def close(self) -> None:
+        """Removes what was unpacked."""
+        if self.bag:
+            self.bag.close()
+
+    def _in_time(self, frames: Iterator[Frame]) -> Iterator[Frame]:
+        origin_ns = None
+        for frame in frames:
+            origin_ns = frame.stamp_ns if origin_ns is None else origin_ns
+            elapsed_ns = max(frame.stamp_ns - origin_ns, 0)
+            if self._times_ns.stop is not None and elapsed_ns >= self._times_ns.stop:
+                return
+            if elapsed_ns >= self._times_ns.start:
+                yield frame
+
+
+def _frames_held_back(items: "Iterator[Frame | Input]") -> "Iterator[Frame | Input]":
+    """Lets a frame's own depth and transforms, which are often recorded after it, go first."""
+    held: deque[Frame] = deque()
+    for item in items:
+        if isinstance(item, Frame):
+            held.append(item)
+            continue
+        waited_since_ns = 0 if item.early else item.recorded.time_ns - _WAIT_NS
+        while held and ((held[0].recorded_ns or 0) < waited_since_ns or len(held) > _MOST_HELD):
+            yield held.popleft()
+        yield item
+    yield from held
+
+
+def _open_bag(path: Path, arguments: Namespace, config: Config) -> "BagSource":
+    from saliency_ros.io.bag.source import BagSource
+    from saliency_ros.io.bag.topics import Wanted
+
+    wanted = Wanted(
+        image=arguments.topic,
+        camera_info=arguments.camera_info,
+        depth=arguments.depth,
+        needs_depth=config.gaze.use_depth,
+        needs_tf=bool(config.fixed_frame),
+        keeps_tf=arguments.with_inputs,
+    )
+    return BagSource(path, wanted)

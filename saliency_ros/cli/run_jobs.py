@@ -1,0 +1,50 @@
+"""Runs several inputs, each in a process of its own, since CUDA does not survive a fork."""
+
+import multiprocessing
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+from typing import Any
+
+from saliency_ros.cli.main import guarded
+from saliency_ros.errors import SaliencyError
+
+
+def run_jobs(jobs: Sequence[tuple[str, Callable[[], None]]], at_once: int, verbose: bool) -> None:
+    """Runs named jobs. One that fails says why, and does not stop the rest."""
+    context = multiprocessing.get_context("spawn")
+    waiting = [context.Process(target=_work, args=(*job, verbose), name=job[0]) for job in jobs]
+    running: dict[Any, BaseProcess] = {}
+    failed = []
+    try:
+        while waiting or running:
+            while waiting and len(running) < at_once:
+                _start(process := waiting.pop(0))
+                running[process.sentinel] = process
+            for sentinel in wait(list(running)):
+                ended = running.pop(sentinel)
+                ended.join()
+                if ended.exitcode:
+                    failed.append(ended.name)
+    finally:
+        for each in running.values():
+            each.terminate()
+        for each in running.values():
+            each.join()
+    if failed:
+        raise SaliencyError(f"{len(failed)} of {len(jobs)} inputs failed: {', '.join(failed)}")
+
+
+def _start(process: BaseProcess) -> None:
+    # A job inherits deafness to Ctrl-C, and so hears of it once, as this process' SIGTERM.
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        process.start()
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+def _work(name: str, job: Callable[[], None], verbose: bool) -> None:
+    sys.exit(guarded(job, verbose, f"saliency: {name}"))
