@@ -1,4 +1,4 @@
-"""`make demo`: runs `source_node` and `saliency_node`, and watches their topics for a while."""
+"""`make demo`: runs the nodes on a simulated head or a video, and watches their topics."""
 
 import argparse
 import math
@@ -7,17 +7,19 @@ import signal
 import subprocess
 import sys
 import time
+from collections import deque
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
+import numpy as np
 import rclpy
 from geometry_msgs.msg import PointStamped
 from rclpy.signals import SignalHandlerOptions
-from rclpy.time import Time
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import Image, JointState
 
 from saliency_ros.io.frames import DEFAULT_RATE
 from saliency_ros.io.image_message import ImageDecoder
+from saliency_ros.io.stamps import nanoseconds
 from saliency_ros.io.video_writer import VideoWriter
 
 _SECONDS_TO_START = 300.0
@@ -29,10 +31,26 @@ class _Viewer:
         self._video, self._decode = video, ImageDecoder()
         self.arrivals: list[float] = []
         self._printed = -math.inf
+        self._rooms: deque[Image] = deque(maxlen=30)
+        self._head = ""
+        self.awaits_room = False
+
+    def on_room(self, message: Image) -> None:
+        self._rooms.append(message)
+
+    def on_joints(self, message: JointState) -> None:
+        pan, tilt = (-math.degrees(angle) for angle in message.position)
+        self._head = f"; the head is {pan:+5.1f}° right, {tilt:+5.1f}° up"
 
     def on_overlay(self, message: Image) -> None:
+        if self.awaits_room and not self._rooms:
+            return
         self.arrivals.append(time.monotonic())
-        self._video.write(self._decode(message), Time.from_msg(message.header.stamp).nanoseconds)
+        stamp_ns, picture = nanoseconds(message.header.stamp), self._decode(message)
+        if self._rooms:
+            room = min(self._rooms, key=lambda each: abs(nanoseconds(each.header.stamp) - stamp_ns))
+            picture = np.vstack([self._decode(room), picture])
+        self._video.write(picture, stamp_ns)
 
     def on_target(self, message: PointStamped) -> None:
         now, point = time.monotonic(), message.point
@@ -40,9 +58,10 @@ class _Viewer:
             self._printed = now
             pan = math.degrees(math.atan2(point.x, point.z))
             tilt = math.degrees(math.atan2(-point.y, math.hypot(point.x, point.z)))
+            bearing = self._head or f": {pan:+5.1f}° right, {tilt:+5.1f}° up"
             print(
                 f"{now - self.arrivals[0]:4.1f} s  gaze target ({point.x:+.2f}, {point.y:+.2f}, "
-                f"{point.z:+.2f}) m: {pan:+5.1f}° right, {tilt:+5.1f}° up",
+                f"{point.z:+.2f}) m{bearing}",
                 flush=True,
             )
 
@@ -56,19 +75,23 @@ def _start(stack: ExitStack, node: str, parameters: list[str]) -> subprocess.Pop
 
 
 def _watch(arguments: argparse.Namespace, viewer: _Viewer, stack: ExitStack) -> None:
-    source = arguments.source or ("demo360" if arguments.panorama else "demo")
+    source = arguments.source or ("demo360" if arguments.panorama else "")
     quoted = source.replace("'", "''")
     rate = ["rate:=10"] if source == "demo360" else []
     saliency = "saliency360" if arguments.panorama else "saliency"
-    nodes = [
-        _start(stack, "source", [f"source:='{quoted}'", *rate]),
-        _start(stack, saliency, [each.replace("=", ":=", 1) for each in arguments.set]),
-    ]
+    nodes = [_start(stack, saliency, [each.replace("=", ":=", 1) for each in arguments.set])]
+    if source:
+        nodes.append(_start(stack, "source", [f"source:='{quoted}'", *rate]))
+    else:
+        nodes += [_start(stack, "simulator", []), _start(stack, "head", [])]
+    viewer.awaits_room = not source
     rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
     stack.callback(rclpy.shutdown)
     node = rclpy.create_node("demo_viewer")
     node.create_subscription(Image, "saliency/overlay", viewer.on_overlay, 10)
     node.create_subscription(PointStamped, "saliency/gaze_target", viewer.on_target, 10)
+    node.create_subscription(Image, "simulator/room", viewer.on_room, 10)
+    node.create_subscription(JointState, "joint_states", viewer.on_joints, 1)
     deadline = time.monotonic() + _SECONDS_TO_START
     while time.monotonic() < deadline and all(each.poll() is None for each in nodes):
         rclpy.spin_once(node, timeout_sec=0.2)
@@ -81,9 +104,9 @@ def _watch(arguments: argparse.Namespace, viewer: _Viewer, stack: ExitStack) -> 
 def main() -> int:
     """Prints the gaze targets and the rate, and leaves an overlay video."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--source", help="a video or a webcam's index")
+    parser.add_argument("--source", help="a video or a webcam's index, in place of the head")
     parser.add_argument("--panorama", action="store_true", help="use a 360° camera")
-    parser.add_argument("--seconds", type=float, default=10.0)
+    parser.add_argument("--seconds", type=float, default=12.0)
     parser.add_argument("--output", type=Path, default=Path("out/demo.mp4"))
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
