@@ -1,10 +1,12 @@
 """Scripted scenes in a simulated room, with the truth about each."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
 from saliency_ros import Calibration
-from saliency_ros.geometry.sphere import rotation
+from saliency_ros.geometry.sphere import Equirectangular, pixel_centres, rotation
 from saliency_ros.io.demo_scene import photograph
 from saliency_ros.simulation.cards import Card, render
 from saliency_ros.simulation.room import person, walls
@@ -60,3 +62,25 @@ def drive(sideways, pace):
         return shot([*people, *boxes], position=velocity * t, room=6.0)
 
     return scene, lambda t: walker(t) - velocity * t
+
+
+_CUBE = [rotation(yaw) for yaw in (0, 90, 180, 270)] + [rotation(0, 90), rotation(0, -90)]
+_FACE = Calibration.from_field_of_view((640, 640), 92)
+
+
+@cache
+def _cube_places():
+    rays = Equirectangular((960, 1920)).rays(pixel_centres((960, 1920)))
+    places = np.zeros((960, 1920, 2), np.float32)
+    for index, axes in enumerate(_CUBE):
+        local = rays @ axes
+        own = local[..., 2] >= np.abs(local[..., :2]).max(axis=-1)
+        centre = _FACE.cx, _FACE.cy + _FACE.height * index
+        places[own] = local[own, :2] / local[own, 2:] * _FACE.fx + centre
+    return places
+
+
+def panorama(cards):
+    """The room as a 1920×960 equirectangular image, by way of a cube."""
+    faces = np.vstack([render([*walls(), *cards], _FACE, axes) for axes in _CUBE])
+    return cv2.remap(faces, _cube_places(), None, cv2.INTER_LINEAR)

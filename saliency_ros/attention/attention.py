@@ -71,7 +71,9 @@ class Attention:
         assert like is not None
         box, point, ray = like.box, like.point, like.direction
         if tracks.apart(direction, np.array(ray)) > 1e-9:
-            point, ray = (*view.camera.pixels(direction[None])[0].tolist(),), (*direction.tolist(),)
+            x, y = view.camera.pixels(direction[None])[0].tolist()
+            if 0 <= x <= view.shape[1] and 0 <= y <= view.shape[0]:
+                point, ray = (x, y), (*direction.tolist(),)
         if index < 0:
             box = view.shifted(box, point[0] - like.point[0], point[1] - like.point[1])
         nearness = self._nearness.item(row)

@@ -2,7 +2,7 @@
 
 import math
 
-from saliency_ros.attention.tracks import COASTING, Table, apart, length, overlap, share_in
+from saliency_ros.attention.tracks import COASTING, LOST, Table, apart, length, overlap, share_in
 from saliency_ros.compute.host import compiled
 
 _CONFIRMED = 0.05
@@ -11,7 +11,7 @@ _CONFIRMED = 0.05
 _NOTICED, _STILL_NOTICED = 0.06, 0.04
 """The appeal that wins the gaze when it is free, and that keeps it."""
 
-_INHIBITION_DEPTH = 0.9
+_INHIBITION_DEPTH, _STOPGAP = 0.9, 0.75
 _WORTHY_RIVAL, _PATIENCE = 0.35, 3.0
 _PURSUED = math.radians(5)
 _FACE_HABITUATION, _UNWATCHED_RATE, _FLICKER_RATE, _RECOVERY_RATE = 0.5, 0.33, 4.0, 0.33
@@ -46,7 +46,8 @@ def adapt(
 
 @compiled
 def _habituate(track: Table, step: float) -> None:
-    if track.sighting < 0:
+    flickering = track.in_view and track.missed < LOST and track.restlessness > _CALM
+    if track.sighting < 0 and not flickering:
         track.habituation *= math.exp(-_RECOVERY_RATE * step)
     elif apart(track.direction, track.haunt) > track.radius + _ROAMING:  # It is going somewhere.
         track.habituation *= 0.3
@@ -61,8 +62,10 @@ def _habituate(track: Table, step: float) -> None:
 
 @compiled
 def _amid_motion(tracks: Table, track: Table) -> bool:
-    for other in tracks:  # noqa: SIM110  # Numba has no generator expressions.
-        if other.id and other.restlessness * overlap(track, other) > _CALM:
+    for other in tracks:
+        # A gesture is no reason to leave the face of whoever makes it.
+        stir = 1.0 if other.face and other.dwell and not track.face else other.restlessness
+        if other.id and stir * overlap(track, other) > _CALM:
             return True
     return False
 
@@ -106,11 +109,14 @@ def _challenger(tracks: Table, target: Table, least: float, most: float, hystere
     """The row of the track that takes the gaze from `target`, or -1."""
     settled = target.dwell >= least
     urgent = _best(tracks, _NOTICED, _MOVEMENT + (0 if settled else target.urgency), False)
-    if urgent >= 0 or not settled:
+    # What was taken while inhibited, for want of better, has no claim to its least dwell.
+    if urgent >= 0 or not (settled or target.inhibition > _STOPGAP):
         return urgent
     rival = _best(tracks, _NOTICED, 0, False)
-    if rival < 0 or _priority(tracks[rival]) > (1 + hysteresis) * _appeal(target):
+    if rival < 0 or _priority(tracks[rival]) > (1 + hysteresis) * _priority(target):
         return rival
+    if not settled:
+        return -1
     if target.dwell >= _PATIENCE * most and length(target.velocity) < _PURSUED:
         return rival
     if target.dwell >= most:

@@ -69,6 +69,7 @@ _MEMORY = 30.0
 _SLACK, _PACE, _TOP_SPEED = math.radians(2), math.radians(30), math.radians(150)
 _FACE_LAG, _REGION_LAG, _SALIENCE_LAG, _SIZE_LAG = 0.05, 0.1, 0.12, 0.25
 _WALKING = math.radians(8)
+_BODY = 3.0
 
 
 @compiled
@@ -91,8 +92,11 @@ def share_in(seconds: float, lag: float) -> float:
 
 @compiled
 def overlap(a: Table, b: Table) -> float:
-    """From 1 for tracks in one place to 0 for separate things."""
-    return math.exp(-((apart(a.direction, b.direction) / (a.radius + b.radius + _SLACK)) ** 4))
+    """From 1 for tracks in one place to 0 for separate things. A face reaches over its body."""
+    reach = a.radius + b.radius + _SLACK
+    if (a.face > 0) != (b.face > 0):
+        reach += _BODY * (a.radius if a.face else b.radius)
+    return math.exp(-((apart(a.direction, b.direction) / reach) ** 4))
 
 
 @compiled
@@ -215,7 +219,7 @@ def _begin(tracks: Table, sighting: Table) -> int:
         if staleness > stalest and not (tracks[other].id and tracks[other].sighting >= 0):
             row, stalest = other, staleness
     track = tracks[row]
-    track.id = track.urgency = 0
+    track.id, track.urgency, track.face = 0, 0, 0.0
     track.greeted, track.faceless, track.radius = False, math.inf, sighting.radius
     track.inhibition = track.habituation = track.restlessness = track.alarm = track.dwell = 0.0
     for axis in range(3):

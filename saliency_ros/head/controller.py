@@ -117,7 +117,8 @@ class HeadController:
     def _hear(self, source: _Source, stamp: float, target: Points, now: float) -> None:
         if not (np.isfinite(target).all() and target.any()):
             raise InputError("a target is at the origin or not finite, so it has no direction")
-        source.path.add(stamp, aim(self.settings, target, self._joints.newest[1]))
+        bound_for = self._joints.newest[1] if self._goal is None else self._goal
+        source.path.add(stamp, aim(self.settings, target, bound_for))
         source.heard = now
 
     def _choose(self, here: Points, soon: float, now: float) -> _Source | None:

@@ -94,11 +94,11 @@ def poster(name: str, yaw: float, pitch: float) -> Card:
 
 
 def demo_room(seconds: float) -> list[Card]:
-    """Two people and two posters, wider apart than a camera sees, and a ball that flies by."""
-    cards = [*walls(), poster("rocket", 3, 11), poster("coffee", -42, 6)]
-    cards += [person(towards(-19, -3, 2.2)), person(towards(24, -2, 2.4), mirrored=True)]
-    flight = seconds % 12 - 4.5
-    if 0 < flight < 6:
-        yaw = (-65 + 22 * flight) * (-1) ** int(seconds // 12)
-        cards.append(ball(towards(yaw, 4 + 7 * math.sin(1.3 * flight), 2)))
-    return cards
+    """Two people, too far apart to see one while facing the other, and a ball between them."""
+    cards = [*walls(), poster("rocket", 4, 14), poster("coffee", -43, 6)]
+    throw, moment = divmod(seconds, 5.0)
+    share = (moment - 2.2) / 2.8
+    if share > 0:
+        yaw = (-22 + 46 * share) if throw % 2 == 0 else (24 - 46 * share)
+        cards.append(ball(towards(yaw, -13 + 20 * math.sin(math.pi * share), 2)))
+    return [*cards, person(towards(-22, -2, 1.6)), person(towards(24, -2, 1.7), mirrored=True)]
