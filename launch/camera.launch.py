@@ -14,6 +14,7 @@ def generate_launch_description() -> LaunchDescription:
     arguments = {
         "image": ("image", "The camera's image topic, without /compressed."),
         "camera_info": ("camera_info", "The camera's calibration topic, if it has one."),
+        "depth": ("depth", "Its aligned depth images, for gaze.use_depth."),
         "executable": ("saliency_node", "saliency_node or saliency360_node."),
         "namespace": ("", "The namespace of the node and its relative topics."),
         "params_file": (defaults, "A ROS parameters file."),
@@ -28,7 +29,9 @@ def generate_launch_description() -> LaunchDescription:
             LaunchConfiguration("params_file"),
             {"use_sim_time": LaunchConfiguration("use_sim_time")},
         ],
-        remappings=[(topic, LaunchConfiguration(topic)) for topic in ("image", "camera_info")],
+        remappings=[
+            (topic, LaunchConfiguration(topic)) for topic in ("image", "camera_info", "depth")
+        ],
         ros_arguments=["--log-level", LaunchConfiguration("log_level")],
         output="screen",
     )

@@ -1,6 +1,6 @@
-"""Runs on a demo scene, a video or a webcam. It takes camera.launch.py's arguments too."""
+"""Runs a simulated head, a video or a webcam. It takes camera.launch.py's arguments too."""
 
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Shutdown
+from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, OpaqueFunction, Shutdown
 from launch.conditions import IfCondition
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
@@ -8,7 +8,7 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 from launch_ros.substitutions import FindPackageShare
 
-from launch import LaunchDescription
+from launch import LaunchContext, LaunchDescription
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -19,19 +19,27 @@ def generate_launch_description() -> LaunchDescription:
     camera = PythonLaunchDescriptionSource(
         [PathJoinSubstitution([share, "launch", LaunchConfiguration("camera")]), ".launch.py"]
     )
-    source = Node(
-        package="saliency_ros",
-        executable="source_node",
-        namespace=namespace,
-        parameters=[
-            {"source": ParameterValue(LaunchConfiguration("source"), value_type=str)},
-            clock,
-        ],
-        remappings=[("image", LaunchConfiguration("image"))],
-        ros_arguments=["--log-level", LaunchConfiguration("log_level")],
-        output="screen",
-        on_exit=Shutdown(reason="the source has stopped"),
-    )
+
+    def sources(context: LaunchContext) -> list[Node]:
+        source = LaunchConfiguration("source").perform(context)
+        if source == "head" and LaunchConfiguration("camera").perform(context) == "panorama":
+            source = "demo360"
+        played = {"source_node": [{"source": ParameterValue(source, value_type=str)}]}
+        nodes = {"simulator_node": [], "head_node": []} if source == "head" else played
+        return [
+            Node(
+                package="saliency_ros",
+                executable=executable,
+                namespace=namespace,
+                parameters=[*parameters, clock],
+                remappings=[(name, LaunchConfiguration(name)) for name in ("image", "camera_info")],
+                ros_arguments=["--log-level", LaunchConfiguration("log_level")],
+                output="screen",
+                on_exit=Shutdown(reason=f"{executable} has stopped"),
+            )
+            for executable, parameters in nodes.items()
+        ]
+
     rviz = Node(
         package="rviz2",
         executable="rviz2",
@@ -43,17 +51,19 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             DeclareLaunchArgument(
-                "source", default_value="demo", description="A video, a webcam's index, or demo."
+                "source",
+                default_value="head",
+                description="head (simulated, and steered), a video, a webcam's index, or demo.",
             ),
             DeclareLaunchArgument("rviz", default_value="false", description="Open RViz."),
             DeclareLaunchArgument(
                 "camera",
                 default_value="camera",
                 choices=["camera", "panorama"],
-                description="Whose launch file to run; try panorama with source:=demo360.",
+                description="Whose launch file to run.",
             ),
             IncludeLaunchDescription(camera),
-            source,
+            OpaqueFunction(function=sources),
             rviz,
         ]
     )

@@ -11,7 +11,7 @@ _CONFIRMED = 0.05
 _NOTICED, _STILL_NOTICED = 0.06, 0.04
 """The appeal that wins the gaze when it is free, and that keeps it."""
 
-_INHIBITION_DEPTH, _STOPGAP = 0.9, 0.75
+_INHIBITION_DEPTH, _STOPGAP, _GOOD_LOOK = 0.9, 0.75, 0.5
 _WORTHY_RIVAL, _PATIENCE = 0.35, 3.0
 _PURSUED = math.radians(5)
 _FACE_HABITUATION, _UNWATCHED_RATE, _FLICKER_RATE, _RECOVERY_RATE = 0.5, 0.33, 4.0, 0.33
@@ -125,6 +125,16 @@ def _challenger(tracks: Table, target: Table, least: float, most: float, hystere
 
 
 @compiled
+def _leave(tracks: Table, target: Table) -> None:
+    """Inhibits the target and its other parts; less after a mere glimpse, as in mid-turn."""
+    depth = min(target.dwell / _GOOD_LOOK, 1.0)
+    for track in tracks:
+        if track.id and not track.face:
+            track.inhibition = max(track.inhibition, depth * overlap(target, track))
+    target.dwell, target.inhibition = 0.0, max(target.inhibition, depth)
+
+
+@compiled
 def choose(
     tracks: Table, interval: float, least: float, most: float, hysteresis: float, first: bool
 ) -> int:
@@ -146,10 +156,7 @@ def choose(
             chosen = _challenger(tracks, target, least, most, hysteresis)
             if chosen < 0:
                 return current
-        for track in tracks:
-            if track.id and not track.face:
-                track.inhibition = max(track.inhibition, overlap(target, track))
-        target.dwell, target.inhibition = 0.0, 1.0
+        _leave(tracks, target)
     if chosen >= 0:
         target = tracks[chosen]
         target.urgency = target.urgency if target.alarm > 0 else 0

@@ -94,8 +94,9 @@ def share_in(seconds: float, lag: float) -> float:
 def overlap(a: Table, b: Table) -> float:
     """From 1 for tracks in one place to 0 for separate things. A face reaches over its body."""
     reach = a.radius + b.radius + _SLACK
-    if (a.face > 0) != (b.face > 0):
-        reach += _BODY * (a.radius if a.face else b.radius)
+    face, other = (a, b) if a.face else (b, a)
+    if face.face and not other.face and other.direction[1] > face.direction[1] + face.radius:
+        reach += _BODY * face.radius
     return math.exp(-((apart(a.direction, b.direction) / reach) ** 4))
 
 

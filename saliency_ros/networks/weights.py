@@ -7,6 +7,8 @@ from saliency_ros.networks import salgan
 from saliency_ros.networks.network_file import SaliencyNetwork
 
 SHIPPED = Path(__file__).with_name("compact.onnx")
+SHIPPED_RISE = 0.009
+"""Its peaks lie below the things that cause them by this share of the image's height."""
 
 
 def load_network(weights: str) -> SaliencyNetwork:

@@ -89,7 +89,8 @@ def test_a_walker_wins_over_near_clutter(model, sideways):
     ("lens", "distortion"),
     [("plumb_bob", (-0.3, 0.1, 0.002, -0.001, 0)), ("equidistant", (0.05, -0.01, 0.002, 0))],
 )
-def test_the_direction_of_a_known_point_through_a_distorted_lens(lens, distortion):
+@pytest.mark.parametrize("kind", ["learned", "thesis"])
+def test_the_direction_of_a_known_point_through_a_distorted_lens(lens, distortion, kind):
     point, k = (
         np.array([[[0.9, -0.55, 1.5]]]),
         np.array([[400, 0, 330], [0, 405, 235], [0, 0, 1.0]]),
@@ -98,7 +99,7 @@ def test_the_direction_of_a_known_point_through_a_distorted_lens(lens, distortio
     x, y = project(point, np.zeros(3), np.zeros(3), k, np.array(distortion, float))[0].ravel()
     frame = np.full((480, 640, 3), 110, np.uint8)
     cv2.circle(frame, (round(16 * x), round(16 * y)), 16 * 7, (0, 0, 255), -1, cv2.LINE_AA, 4)
-    model = pipeline(pathways="static")
+    model = pipeline(pathways="static", model=kind)
     model.calibration = Calibration(
         width=640,
         height=480,

@@ -1,8 +1,10 @@
 import os
+import shutil
 import subprocess
 import sys
 import time
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +36,16 @@ class Graph:
         heard = []
         self.node.create_subscription(kind, topic, heard.append, 50)
         return heard
+
+    def diagnostics(self, name):
+        """A function that gives a node's latest status."""
+        from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+
+        heard, own = self.listen(DiagnosticArray, "/diagnostics"), f"{self.namespace}/{name}"
+        return lambda: next(
+            (s for each in reversed(heard) for s in each.status if s.name == own),
+            DiagnosticStatus(),
+        )
 
     def until(self, done, meanwhile=lambda: None):
         deadline, next_turn = time.monotonic() + _PATIENCE_SECONDS, 0
@@ -68,6 +80,13 @@ def rclpy():
     module.init(signal_handler_options=module.SignalHandlerOptions.NO)
     yield module
     module.shutdown()
+
+
+@pytest.fixture(scope="session")
+def ros2():
+    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    if not (shutil.which("ros2") and any(Path(p, "lib/saliency_ros").is_dir() for p in prefixes)):
+        pytest.skip("needs ros2 launch, and this package built by colcon and sourced")
 
 
 @pytest.fixture

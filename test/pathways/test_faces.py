@@ -174,9 +174,19 @@ def test_a_hub_that_never_answers_is_given_up(hub, monkeypatch):
 def test_the_stand_in_searches_every_fourth_frame_however_long_frames_take():
     model, blank = faces_only(), np.zeros_like(FRAME)
     seen = []
-    for frame in [blank, *[FRAME] * 4, *[blank] * 4]:
+    for frame in [blank, *[FRAME] * 6]:
         time.sleep(0.05 * (len(seen) == 1))
         seen.append(bool(model.process(frame).faces))
-    assert seen == [False] * 4 + [True] * 4 + [False]
+    assert seen == [False] * 4 + [True] * 3
     model.reset()
     assert on_the_face(model.process(FRAME).faces[0].point)
+
+
+def test_between_viola_jones_searches_a_box_follows_its_face_and_goes_with_it():
+    model, (frame, centre) = pipeline(pathways="face", faces__cascade__interval=9), portrait()
+    first = model.process(frame).faces[0]
+    for shift in (30, 75, 140):
+        (face,) = model.process(np.roll(frame, shift, axis=1)).faces
+        assert np.subtract(face.point, first.point) == pytest.approx((shift, 0), abs=5)
+    assert abs(first.point[0] - centre[0]) < 32
+    assert not model.process(np.full_like(frame, 90)).faces

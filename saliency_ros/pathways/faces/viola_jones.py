@@ -17,6 +17,7 @@ _RETINA_SHARE = 0.3
 _SCALE_STEP = 1.1
 _SMALLEST_FACE = (20, 20)
 _FRONTAL_HITS, _PROFILE_HITS = 5, 2
+_PATCH_WIDTH, _REACH, _SAME_FACE = 24, 0.15, 0.6
 _STAND_IN_SIZE, _STAND_IN_INTERVAL = 320, 4
 
 
@@ -31,7 +32,7 @@ class Cascades:
 
 
 class ViolaJones:
-    """A `Detector` for a uint8 H×W×3 frame on the host. Between searches the boxes stay put."""
+    """A `Detector` for a uint8 H×W×3 frame on the host. Between searches it follows the faces."""
 
     on_device = None
 
@@ -39,13 +40,39 @@ class ViolaJones:
         self._cascades, self._frame = cascades, frame
         self._frames_seen = 0
         self._found: Detections = np.zeros((0, 6))
+        self._patches: list[Any] = []
 
     def detections(self, restart: bool) -> Detections:
         """See `Detector`."""
         self._frames_seen = 0 if restart else self._frames_seen + 1
         if self._frames_seen % self._cascades.interval == 0:
             self._found = self._search()
+            self._patches = [self._cut_out(box, 0)[0] for box in self._found]
+        elif self._patches:
+            self._follow()
         return self._found
+
+    def _follow(self) -> None:
+        """Moves each box to where its patch is now, since a head turns far between searches."""
+        found, kept = self._found.copy(), []
+        for index, (box, patch) in enumerate(zip(found, self._patches, strict=True)):
+            around, corner, scale = self._cut_out(box, _REACH * max(self._frame.shape))
+            if min(np.subtract(around.shape, patch.shape)) >= 0:
+                likeness = cv2.matchTemplate(around, patch, cv2.TM_CCOEFF_NORMED)
+                _, best, _, place = cv2.minMaxLoc(likeness)
+                moved = corner + np.divide(place, scale)
+                # A step of the small patch's grid alone would make a still face jitter.
+                box[:2] = moved if np.abs(moved - box[:2]).max() > 1.5 / scale else box[:2]
+                kept += [index] * (best > _SAME_FACE)
+        self._found, self._patches = found[kept], [self._patches[index] for index in kept]
+
+    def _cut_out(self, box: Detections, margin: float) -> tuple[Any, Any, float]:
+        """A box and its surroundings, small and grey; their corner in the frame; their scale."""
+        left, top = corner = np.maximum(box[:2] - margin, 0).astype(int)
+        right, bottom = (box[:2] + box[2:4] + margin).astype(int)
+        scale = min(_PATCH_WIDTH / box[2], 1.0)
+        grey = cv2.cvtColor(self._frame[top:bottom, left:right], cv2.COLOR_BGR2GRAY)
+        return cv2.resize(grey, None, None, scale, scale, cv2.INTER_AREA), corner, scale
 
     def _search(self) -> Detections:
         cascades, frame = self._cascades, self._frame

@@ -1,0 +1,16 @@
+# For robot.launch.py; docs/head.md explains it. Joint angles are in radians, as in the URDF.
+/**/saliency:
+  ros__parameters:
+    fixed_frame: ""  # odom, if TF knows the camera
+
+/**/saliency360:
+  ros__parameters:
+    projection: equirectangular
+    weights:
+      static: 0.0  # Only faces and movement are worth turning the head for.
+
+/**/head:
+  ros__parameters:
+    pan: {joint: head_pan_joint, sign: 1, min: -1.57, max: 1.57, speed: 1.5}
+    tilt: {joint: head_tilt_joint, sign: 1, min: -0.78, max: 0.78, speed: 1.5}
+    cue: {forward: 0.0, left: 0.0, up: 0.0, yaw: 0.0}
