@@ -68,9 +68,9 @@ def test_pytorch_gives_what_onnx_runtime_gives(request, network):
 def test_something_moving_at_the_edge_wins_over_a_still_scene(yunet, scene, x, y):
     still = scenery(scene, (640, 480))
     frames = [with_patch(still, x, y + 2 * index, side=48) for index in range(6)]
-    gaze = last_result(pipeline(faces__model=yunet), frames).gaze
-    assert gaze.cue == "dynamic"
-    assert gaze.point == pytest.approx((x, y + 8), abs=40)
+    best = last_result(pipeline(faces__model=yunet), frames).regions[0]
+    assert best.cue == "dynamic"
+    assert best.point == pytest.approx((x, y + 8), abs=40)
 
 
 def test_speed_and_its_median_follow_the_stamps_when_frames_are_dropped():

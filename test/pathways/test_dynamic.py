@@ -51,7 +51,7 @@ def test_a_moving_camera_sees_only_what_moves(model, speed, roll, zoom, noise):
 
     frames = [with_patch(frame, 450, 150 + 5 * i) for i, frame in enumerate(views)]
     result = last_result(model, [with_noise(frame, noise, rng) for frame in frames])
-    assert np.abs(np.subtract(result.gaze.point, (450, 165))).max() < 45
+    assert np.abs(np.subtract(result.regions[0].point, (450, 165))).max() < 45
     assert np.abs(peak(result.maps["dynamic"]) - (450, 165)).max() < 55
 
 
@@ -64,7 +64,7 @@ def test_fixed_camera_leaves_a_pan_in():
 def test_a_thing_before_a_bare_wall_is_not_taken_for_the_background(model):
     wall = np.full((480, 640, 3), 180, np.uint8)
     result = last_result(model, [with_patch(wall, 200 + 4 * i, 300) for i in range(6)])
-    assert np.abs(np.subtract(result.gaze.point, (212, 300))).max() < 30
+    assert np.abs(np.subtract(result.regions[0].point, (212, 300))).max() < 30
 
 
 def test_the_median_forgets_a_single_jolt(model):
