@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
+from saliency_ros.errors import InputError
 from saliency_ros.io.image_message import ImageDecoder
 from saliency_ros.io.overlay import Picture
 from saliency_ros.nodes.silence import IMAGE_TYPES, explain_silence
@@ -16,6 +17,8 @@ from saliency_ros.nodes.worker import NewestWorker
 
 _QUEUE = 4
 """Enough that frames are dropped here, where they are counted, and not unseen in the middleware."""
+_COMPRESSED_QUEUE = 60
+"""Video must lose no message, since each picture builds on those before it."""
 
 
 class Arrival(NamedTuple):
@@ -39,13 +42,14 @@ class Camera:
     ) -> None:
         self._node, self._throughput, self._work, self._fail = node, throughput, work, fail
         kind, self._name, self._types = Image, "image", IMAGE_TYPES[:]
+        queue = _QUEUE
         if transport == "compressed":
-            kind, self._types = CompressedImage, IMAGE_TYPES[::-1]
+            kind, self._types, queue = CompressedImage, IMAGE_TYPES[::-1], _COMPRESSED_QUEUE
             self._name = f"{node.resolve_topic_name('image')}/compressed"
         self.topic: str = node.resolve_topic_name(self._name)
         self._decode = ImageDecoder()
         self._worker: NewestWorker[tuple[Any, int]] = NewestWorker(self._on_newest)
-        self._subscription = MatchedSubscription(node, kind, self._name, self._on_message, _QUEUE)
+        self._subscription = MatchedSubscription(node, kind, self._name, self._on_message, queue)
 
     def close(self) -> None:
         """Returns once the frame in hand is done."""
@@ -57,7 +61,13 @@ class Camera:
         return explain_silence(self._node, self._name, self._types)
 
     def _on_message(self, message: Any) -> None:
-        self._throughput.note_arrival(self._worker.offer((message, time.monotonic_ns())))
+        arrival_ns, dropped = time.monotonic_ns(), False
+        try:
+            for picture in self._decode.unpack(message):
+                dropped |= self._worker.offer((picture, arrival_ns))
+        except InputError as error:
+            self._fail(error)
+        self._throughput.note_arrival(dropped)
 
     def _on_newest(self, received: tuple[Any, int]) -> None:
         (message, arrival_ns), began_ns = received, time.monotonic_ns()

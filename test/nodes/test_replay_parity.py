@@ -1,19 +1,21 @@
 import time
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
-from bags import at, camera, info, raw, write_bag
+from bags import at, camera, compressed, h264, info, raw, stamp_ns, write_bag
 from mcap.reader import make_reader
-from scenes import portrait, with_patch
+from scenes import pipeline, portrait, with_patch
 
 from saliency_ros.cli.main import main
 from saliency_ros.io.bag.types import serialize
+from saliency_ros.io.image_message import ImageDecoder
 from saliency_ros.io.messages import TOPICS
 
 pytest.importorskip("rclpy", reason="needs ROS 2, or the 'ros' extra")
 
 from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from saliency_ros.nodes.ros_types import message_class
 
@@ -50,3 +52,19 @@ def test_the_node_and_the_replay_give_equal_messages(graph, tmp_path):
         graph.until(lambda count=count: all(len(heard) >= count for heard in live.values()))
     assert [name for name in kinds if live[name] != offline[name]] == [], node.log()
     assert all(poses.poses for poses in live["saliency/face_poses"])
+
+
+def test_a_burst_of_h264_is_decoded_whole_though_most_frames_are_dropped(graph):
+    pictures = [np.roll(FRAMES[0], 8 * index, 1) for index in range(30)]
+    packets, decoder = h264(pictures), ImageDecoder()
+    last = decoder([decoder.unpack(packet) for packet in packets][-1][0])
+    node = graph.start("saliency", "device:=cpu", "pathways:=static", "image_transport:=compressed")
+    maps = graph.listen(Image, "saliency/map")
+    video = graph.node.create_publisher(CompressedImage, "image/compressed", 100)
+    junk = bytes(serialize(compressed(b"junk", 1, "h264")))
+    graph.until(lambda: "h264 data is damaged" in node.log(), lambda: video.publish(junk))
+    for packet in packets:
+        video.publish(bytes(serialize(packet)))
+    graph.until(lambda: maps and stamp_ns(maps[-1]) == at(29))
+    expected = pipeline(pathways="static").process(last).saliency
+    assert np.abs(ImageDecoder()(maps[-1]) - 255 * expected).max() < 1
