@@ -17,6 +17,7 @@ _PURSUED = math.radians(5)
 _FACE_HABITUATION, _UNWATCHED_RATE, _FLICKER_RATE, _RECOVERY_RATE = 0.5, 0.33, 4.0, 0.33
 _ROAMING = math.radians(3)
 _STARTLING, _CALM, _CALMING_SECONDS, _ALARM_SECONDS = 0.4, 0.15, 2.0, 0.6
+_OUTSHONE = 0.7
 _MOVEMENT, _NEW_FACE = 1, 2
 
 
@@ -39,9 +40,7 @@ def adapt(
                 _startle(track, _NEW_FACE)
     for track in tracks:
         if track.id and track.moving >= _CONFIRMED and track.salience >= _STARTLING:
-            if not _amid_motion(tracks, track):
-                _startle(track, _MOVEMENT)
-            track.restlessness = 1.0
+            _notice_movement(tracks, track)
 
 
 @compiled
@@ -61,13 +60,19 @@ def _habituate(track: Table, step: float) -> None:
 
 
 @compiled
-def _amid_motion(tracks: Table, track: Table) -> bool:
+def _notice_movement(tracks: Table, track: Table) -> None:
+    """Movement startles where there has been none, unless it is just part of the target."""
+    calm = True
     for other in tracks:
-        # A gesture is no reason to leave the face of whoever makes it.
-        stir = 1.0 if other.face and other.dwell and not track.face else other.restlessness
-        if other.id and stir * overlap(track, other) > _CALM:
-            return True
-    return False
+        near = overlap(track, other) if other.id else 0.0
+        calm = calm and other.restlessness * near <= _CALM
+        if near > _CALM and other.dwell and other.face and not track.face:
+            walks = length(other.velocity) > _PURSUED
+            if walks or other.salience > _OUTSHONE * track.salience:
+                return
+    if calm:
+        _startle(track, _MOVEMENT)
+    track.restlessness = 1.0
 
 
 @compiled

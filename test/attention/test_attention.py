@@ -193,3 +193,9 @@ def test_any_sightings_give_unique_ids_and_a_target_in_view(seed, most):
         if gaze:
             assert np.linalg.norm(gaze.direction) == pytest.approx(1)
             assert -1 < gaze.point[0] < 641 and -1 < gaze.point[1] < 481
+
+
+@pytest.mark.parametrize(("face_score", "looks"), [(1.0, 1), (0.4, 2)])
+def test_only_a_large_gesture_takes_the_gaze_from_a_face(face_score, looks):
+    hand = thing(3, 0.9, "dynamic", pitch=-8)
+    assert len(fixations(watch(lambda t: [face(0, face_score)] + [hand] * (t > 0.1), 1))) == looks
