@@ -6,7 +6,9 @@ from typing import get_args
 
 from saliency_ros.config import Config
 from saliency_ros.nodes.settings import (
+    FusionSettings,
     HeadNodeSettings,
+    PathwaySettings,
     SaliencySettings,
     SimulatorSettings,
     SourceSettings,
@@ -41,6 +43,8 @@ def page() -> str:
     sections = [
         table("The pipeline", Config),
         table("Also in `saliency_node` and `saliency360_node`", SaliencySettings, Config),
+        table("`pathway_node`, beside those", PathwaySettings, SaliencySettings),
+        table("`fusion_node`, beside those", FusionSettings, SaliencySettings),
         table("`head_node`", HeadNodeSettings),
         table("`source_node`", SourceSettings),
         table("`simulator_node`", SimulatorSettings),

@@ -15,7 +15,7 @@ def message_class(name: str) -> Any:
     return getattr(import_module(f"{package}.msg"), kind)
 
 
-def make(name: str, **fields: Any) -> Any:
+def make(name: str, /, **fields: Any) -> Any:
     """A message with these fields."""
     if isinstance(fields.get("data"), np.ndarray):
         # rclpy checks any other sequence element by element.

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from saliency_ros.config import Config
+from saliency_ros.config import Config, Pathway
 from saliency_ros.head.settings import HeadSettings
 from saliency_ros.settings import Settings
 
@@ -31,6 +31,23 @@ class Saliency360Settings(SaliencySettings):
 
     projection: Literal["pinhole", "equirectangular", "dual_fisheye"] = Field(
         default="equirectangular", description="The kind of camera."
+    )
+
+
+class PathwaySettings(SaliencySettings):
+    """`pathway_node`'s."""
+
+    pathway: Pathway = Field(default="static", description="The one pathway that this node runs.")
+
+
+class FusionSettings(SaliencySettings):
+    """`fusion_node`'s."""
+
+    patience: float = Field(
+        default=0.3,
+        ge=0.01,
+        le=600,
+        description="Seconds for which a pathway may hold up the others before it is left out.",
     )
 
 

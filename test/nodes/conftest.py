@@ -96,5 +96,6 @@ def graph(rclpy, tmp_path):
     for process in graph.processes:
         if process.poll() is None:
             os.killpg(process.pid, 2)
-            process.wait(60)
+    for process in graph.processes:
+        process.wait(60)
     graph.node.destroy_node()

@@ -1,0 +1,109 @@
+"""`fusion_node`: the findings of `pathway_node`s in; the outputs of `saliency_node` out."""
+
+import sys
+import time
+from functools import partial
+from typing import Any, cast
+
+from saliency_ros.config import Pathway
+from saliency_ros.nodes.attention import AttentionNode
+from saliency_ros.nodes.backdrop import Backdrop
+from saliency_ros.nodes.lifecycle import run_node, steady_timer
+from saliency_ros.nodes.ros_types import message_class
+from saliency_ros.nodes.settings import FusionSettings
+from saliency_ros.nodes.subscription import MatchedSubscription
+from saliency_ros.nodes.worker import NewestWorker
+from saliency_ros.split.fusion import FusingPipeline
+from saliency_ros.split.inbox import Inbox
+from saliency_ros.split.messages import PARTS, topic
+
+_QUEUE = 16
+_SECONDS_BETWEEN_LOOKS = 0.025
+"""How soon the end of the patience with a pathway is noticed."""
+
+
+class FusionNode(AttentionNode[FusionSettings]):
+    """The executor fills an inbox; a worker fuses and publishes the newest match."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("saliency", FusionSettings, **options)
+
+    def make_pipeline(self, settings: FusionSettings) -> FusingPipeline:
+        """See `AttentionNode`."""
+        return FusingPipeline(settings)
+
+    def listen(self, settings: FusionSettings) -> None:
+        """See `AttentionNode`."""
+        self._fusion = cast(FusingPipeline, self.stream.pipeline)
+        self._inbox = Inbox(settings.pathways, round(settings.patience * 1e9), self._fusion.check)
+        self._backdrop = Backdrop(self, settings.image_transport)
+        self._worker: NewestWorker[int] = NewestWorker(self._fuse)
+        self._inputs = [
+            MatchedSubscription(
+                self,
+                message_class(kind),
+                topic(pathway, part),
+                partial(self._on_part, pathway, part),
+                _QUEUE,
+            )
+            for pathway in settings.pathways
+            for part, kind in PARTS[pathway].items()
+        ]
+        self._timer = steady_timer(self, _SECONDS_BETWEEN_LOOKS, self._look)
+        device = self._fusion.describe()["device"]
+        self.get_logger().info(f"Fusing {', '.join(settings.pathways)}, on {device}")
+
+    def stop_listening(self) -> None:
+        """See `AttentionNode`."""
+        self.destroy_timer(self._timer)
+        for subscription in self._inputs:
+            subscription.destroy()
+        self._worker.stop()
+        self._backdrop.close()
+
+    def silence(self) -> str:
+        """See `AttentionNode`."""
+        reasons = self._inbox.left_out(time.monotonic_ns())
+        for name in self.settings.pathways:
+            resolved = self.resolve_topic_name(topic(name, "input"))
+            if not self.count_publishers(resolved):
+                reasons[name] = f"no pathway_node publishes {resolved}"
+            reasons.setdefault(name, "its node sends nothing; see that node's diagnostics")
+        return "; ".join(f"{name}: {reason}" for name, reason in reasons.items())
+
+    def troubles(self) -> list[str]:
+        """See `AttentionNode`."""
+        left_out = self._inbox.left_out(time.monotonic_ns()).items()
+        named = [f"Going on without the {name} pathway: {why}" for name, why in left_out]
+        return named + super().troubles()
+
+    def _on_part(self, pathway: Pathway, part: str, message: Any) -> None:
+        if self._inbox.add(pathway, part, message, time.monotonic_ns()):
+            self._look()
+
+    def _look(self) -> None:
+        self._worker.offer(time.monotonic_ns())
+
+    def _fuse(self, woken_ns: int) -> None:
+        began_ns = time.monotonic_ns()
+        if (match := self._inbox.take(began_ns)) is None:
+            return
+        self.throughput.note_arrival(overtook=False)
+        try:
+            stream = self.next_stream()
+            header, shape, _ = self._fusion.expect(match)
+            picture = self._backdrop.picture(match.stamp_ns, shape)
+            self.results.publish(stream.process(header, picture, woken_ns))
+        except Exception as error:  # Whatever went wrong, it costs this frame only.
+            self.skip_frame(error)
+        else:
+            self.throughput.note_result(woken_ns, began_ns)
+
+
+def main() -> int:
+    """Runs the node."""
+    return run_node(FusionNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

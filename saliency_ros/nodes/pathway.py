@@ -1,0 +1,92 @@
+"""`pathway_node`: camera images in; one pathway's findings out, for a `fusion_node`."""
+
+import sys
+from typing import Any
+
+from saliency_ros.config import needing_a_reload
+from saliency_ros.io.stamps import nanoseconds
+from saliency_ros.nodes.camera import Arrival, Camera
+from saliency_ros.nodes.diagnostics import Diagnostics, Status
+from saliency_ros.nodes.lifecycle import ManagedNode, describe, run_node
+from saliency_ros.nodes.outputs import create_publisher
+from saliency_ros.nodes.ros_types import make, message_class
+from saliency_ros.nodes.settings import PathwaySettings
+from saliency_ros.nodes.throughput import Throughput
+from saliency_ros.split.messages import PARTS, Report, pack, topic
+from saliency_ros.split.pathway import LonePathway
+
+
+class PathwayNode(ManagedNode[PathwaySettings]):
+    """Works on the newest frame, and only while something listens to the findings."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("saliency_pathway", PathwaySettings, **options)
+        self._throughput = Throughput()
+        self._parts: dict[str, Any] = {}
+        self._diagnostics = Diagnostics(self, self._status)
+
+    def load(self, settings: PathwaySettings) -> None:
+        """See `ManagedNode`."""
+        self.get_logger().info("Loading the model; the first start compiles for a minute")
+        self._pathway, self._name = LonePathway(settings, settings.pathway), settings.pathway
+
+    def unload(self) -> None:
+        """See `ManagedNode`."""
+        del self._pathway
+
+    def adjust(self, settings: PathwaySettings) -> bool:
+        """See `ManagedNode`. No setting that can change in mid-stream concerns a pathway."""
+        return not needing_a_reload(self.settings, settings)
+
+    def start(self, settings: PathwaySettings) -> None:
+        """See `ManagedNode`."""
+        self._pathway.reset()
+        self._parts = {
+            part: create_publisher(self, message_class(kind), topic(self._name, part))
+            for part, kind in PARTS[self._name].items()
+        }
+        self._camera = Camera(
+            self, settings.image_transport, self._throughput, self._on_frame, self._on_failure
+        )
+        device = self._pathway.describe()["device"]
+        self.get_logger().info(f"Listening to {self._camera.topic}: {self._name}, on {device}")
+
+    def stop(self) -> None:
+        """See `ManagedNode`."""
+        self._camera.close()
+        while self._parts:
+            self.destroy_publisher(self._parts.popitem()[1])
+
+    def _is_heard(self) -> bool:
+        return any(publisher.get_subscription_count() for publisher in self._parts.values())
+
+    def _on_frame(self, arrival: Arrival) -> None:
+        header, frame, arrival_ns = arrival
+        if self._is_heard():
+            findings = self._pathway.process(frame, nanoseconds(header.stamp) or arrival_ns)
+            report = Report(header, frame.shape[:2], findings)
+            for part, message in pack(make, self._name, report).items():
+                self._parts[part].publish(message)
+
+    def _on_failure(self, error: Exception) -> None:
+        self._throughput.note_fault(describe(error))
+
+    def _status(self) -> Status:
+        counts, models = self._throughput, self._pathway.describe()
+        values = counts.report() | {name: each for name, each in models.items() if each}
+        fault, counts.fault = counts.fault, ""
+        if counts.silence:
+            why = self._camera.silence()
+            return Status(f"No frames for {counts.silence:.0f} s. {why}", True, values)
+        if fault:
+            return Status(f"Skipping frames: {fault}", True, values)
+        return Status("running" if self._is_heard() else "idle: no fusion listens", values=values)
+
+
+def main() -> int:
+    """Runs the node."""
+    return run_node(PathwayNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

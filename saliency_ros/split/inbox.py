@@ -1,0 +1,55 @@
+"""The pathways' messages in, matched reports out."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from saliency_ros.config import Pathway
+from saliency_ros.errors import InputError
+from saliency_ros.io.stamps import nanoseconds
+from saliency_ros.split.matching import Match, Matcher
+from saliency_ros.split.messages import PARTS, Report, unpack
+
+_INCOMPLETE_KEPT = 32
+
+
+class Inbox:
+    """One thread may `add` while another takes. `check` refuses a report with an `InputError`."""
+
+    def __init__(
+        self, pathways: tuple[Pathway, ...], patience_ns: int, check: Callable[[Report], None]
+    ) -> None:
+        self._matcher: Matcher[Report] = Matcher(pathways, patience_ns)
+        self._check, self._lock = check, threading.Lock()
+        self._incomplete: dict[str, dict[int, dict[str, Any]]] = {name: {} for name in pathways}
+        self._faults: dict[str, str] = {}
+
+    def add(self, pathway: Pathway, part: str, message: Any, now: int) -> bool:
+        """Takes one message, and says whether it has completed a usable report."""
+        incomplete, stamp = self._incomplete[pathway], nanoseconds(message.header.stamp)
+        parts = incomplete.setdefault(stamp, {})
+        parts[part] = message
+        if len(parts) < len(PARTS[pathway]):
+            if len(incomplete) > _INCOMPLETE_KEPT:
+                del incomplete[next(iter(incomplete))]
+            return False
+        try:
+            report = unpack(pathway, incomplete.pop(stamp))
+            self._check(report)
+        except InputError as error:
+            self._faults[pathway] = str(error)
+            return False
+        self._faults.pop(pathway, None)
+        with self._lock:
+            self._matcher.offer(pathway, stamp, report, now)
+        return True
+
+    def take(self, now: int) -> Match[Report] | None:
+        """See `Matcher`."""
+        with self._lock:
+            return self._matcher.take(now)
+
+    def left_out(self, now: int) -> dict[str, str]:
+        """The pathways that are not being fused, and why."""
+        with self._lock:
+            return self._matcher.left_out(now) | self._faults

@@ -1,0 +1,137 @@
+"""What travels from a pathway to the fusion: standard messages, with the values unscaled.
+
+It reads and fills fields only, so it needs no ROS.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from saliency_ros.config import PATHWAYS, Pathway
+from saliency_ros.errors import InputError
+from saliency_ros.io.image_file import check_size
+from saliency_ros.io.messages import Make
+from saliency_ros.pathways.camera_motion import PARAMETERS
+from saliency_ros.pathways.faces.boxes import CONFIDENCE, HEIGHT, MAX_FACES, WIDTH
+from saliency_ros.stages.stages import Findings
+
+_IMAGE, _TABLE, _INFO = "sensor_msgs/Image", "sensor_msgs/PointCloud2", "sensor_msgs/CameraInfo"
+
+PARTS: dict[Pathway, dict[str, str]] = {
+    # One message of each type for a frame, on `pathways/PATHWAY/PART`.
+    "static": {"input": _INFO, "map": _IMAGE},
+    "dynamic": {"input": _INFO, "map": _IMAGE, "ego_motion": _TABLE},
+    "face": {"input": _INFO, "faces": _TABLE},
+}
+_COLUMNS = {
+    "ego_motion": (*(f"p{index}" for index in range(PARAMETERS - 1)), "exposure"),
+    "faces": ("left", "top", "width", "height", "confidence", "kind"),
+}
+_FLOAT64 = 8
+"""In `PointField`."""
+
+_MAX_ROWS = 8 * MAX_FACES
+_LARGEST_VALUE = 1e6
+
+
+class Report(NamedTuple):
+    """One pathway's findings in an input image of `shape`."""
+
+    header: Any
+    shape: tuple[int, int]
+    findings: Findings
+
+
+def topic(pathway: Pathway, part: str) -> str:
+    """Where a part travels."""
+    return f"pathways/{pathway}/{part}"
+
+
+def pack(make: Make, pathway: Pathway, report: Report) -> dict[str, Any]:
+    """The message for each of the pathway's parts."""
+    header, (height, width), findings = report
+    parts = {"input": make(_INFO, header=header, height=height, width=width)}
+    for values in findings.maps.values():
+        parts["map"] = make(
+            _IMAGE,
+            header=header,
+            height=values.shape[0],
+            width=values.shape[1],
+            encoding="32FC1",
+            step=4 * values.shape[1],
+            data=_as_bytes(values, "<f4"),
+        )
+    for part, tables in (("ego_motion", findings.motions), ("faces", findings.faces)):
+        if part in PARTS[pathway]:
+            parts[part] = _table(make, header, _COLUMNS[part], np.atleast_2d(tables[-1]))
+    return parts
+
+
+def unpack(pathway: Pathway, parts: Mapping[str, Any]) -> Report:
+    """The inverse of `pack`.
+
+    Raises:
+        InputError: If a part is malformed.
+    """
+    info, findings = parts["input"], Findings()
+    check_size(info.width, info.height)
+    if "map" in parts:
+        findings.maps[PATHWAYS.index(pathway)] = _read_map(parts["map"])
+    if "ego_motion" in parts:
+        findings.motions += list(_read_table(parts, "ego_motion").astype(np.float32))
+    if "faces" in parts:
+        faces = _read_table(parts, "faces")
+        sizes = faces[faces[:, CONFIDENCE] > 0][:, [WIDTH, HEIGHT]]
+        if (faces[:, CONFIDENCE] < 0).any() or (sizes < 1e-3).any():
+            raise InputError("a face has no size, or a negative confidence")
+        findings.faces.append(faces)
+    return Report(info.header, (info.height, info.width), findings)
+
+
+def _as_bytes(values: NDArray[Any], kind: str) -> NDArray[np.uint8]:
+    return np.ascontiguousarray(values, kind).reshape(-1).view(np.uint8)
+
+
+def _table(make: Make, header: Any, columns: tuple[str, ...], rows: NDArray[Any]) -> Any:
+    fields = [
+        make("sensor_msgs/PointField", name=name, offset=8 * index, datatype=_FLOAT64, count=1)
+        for index, name in enumerate(columns)
+    ]
+    return make(
+        _TABLE,
+        header=header,
+        height=1,
+        width=len(rows),
+        fields=fields,
+        point_step=8 * len(columns),
+        row_step=8 * rows.size,
+        data=_as_bytes(rows, "<f8"),
+        is_dense=True,
+    )
+
+
+def _read_map(image: Any) -> NDArray[np.float32]:
+    if image.encoding != "32FC1":
+        raise InputError(f"a map is 32FC1, not {image.encoding!r:.40}")
+    values = _read_values(image, "<f4", (image.height, image.width))
+    if not values.size or values.min() < 0:
+        raise InputError("a map is empty, or has negative values")
+    return values
+
+
+def _read_table(parts: Mapping[str, Any], part: str) -> NDArray[np.float64]:
+    table, columns = parts[part], _COLUMNS[part]
+    if tuple(field.name for field in table.fields) != columns or table.width > _MAX_ROWS:
+        raise InputError(f"{part} has up to {_MAX_ROWS} points with fields {', '.join(columns)}")
+    return _read_values(table, "<f8", (table.width, len(columns)))
+
+
+def _read_values(message: Any, kind: str, shape: tuple[int, int]) -> NDArray[Any]:
+    if message.is_bigendian or len(message.data) != np.dtype(kind).itemsize * shape[0] * shape[1]:
+        raise InputError(f"{len(message.data)} bytes are not {shape[0]}×{shape[1]} of {kind}")
+    values = np.frombuffer(message.data, kind).reshape(shape)
+    if not (np.abs(values) < _LARGEST_VALUE).all():
+        raise InputError("some values are not finite, or absurdly large")
+    return values

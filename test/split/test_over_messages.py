@@ -1,0 +1,147 @@
+"""The pathways and the fusion apart, joined by real messages that go through serialisation."""
+
+import copy
+
+import cv2
+import numpy as np
+import pytest
+from scenes import FRAME_NS, portrait, view, with_patch
+
+pytest.importorskip("rclpy", reason="needs ROS 2, or the 'ros' extra")
+
+from rclpy.serialization import deserialize_message, serialize_message
+from rclpy.time import Time
+from std_msgs.msg import Header
+
+from saliency_ros import Config, Pipeline
+from saliency_ros.config import PATHWAYS
+from saliency_ros.io.demo_scene import DemoPanorama
+from saliency_ros.nodes.ros_types import make
+from saliency_ros.split.fusion import FusingPipeline
+from saliency_ros.split.inbox import Inbox
+from saliency_ros.split.messages import Report, pack
+from saliency_ros.split.pathway import LonePathway
+
+FRAMES = [with_patch(view(portrait()[0], 4 * i, 0), 500, 300 + 6 * i) for i in range(6)]
+PATIENCE = 3 * 10**8
+
+
+def configured(**settings):
+    named = {name.replace("__", "."): value for name, value in settings.items()}
+    return Config.load(overrides={"device": "cpu", "working_size": 320} | named)
+
+
+def sent(config, name, frames):
+    """Each frame's messages."""
+    pathway, found = LonePathway(config, name), []
+    for index, frame in enumerate(frames, 1):
+        header = Header(stamp=Time(nanoseconds=index * FRAME_NS).to_msg())
+        report = Report(header, frame.shape[:2], pathway.process(frame, index * FRAME_NS))
+        parts = pack(make, name, report).items()
+        found.append(
+            {part: deserialize_message(serialize_message(m), type(m)) for part, m in parts}
+        )
+    return found
+
+
+class Receiver:
+    def __init__(self, config):
+        self.fusion, self.now = FusingPipeline(config), 0
+        self.inbox = Inbox(config.pathways, PATIENCE, self.fusion.check)
+
+    def add(self, **reports):
+        for name, parts in reports.items():
+            for part, message in parts.items():
+                self.inbox.add(name, part, message, self.now)
+
+    def __call__(self, **reports):
+        self.add(**reports)
+        self.now += PATIENCE
+        match = self.inbox.take(self.now)
+        black = np.zeros(self.fusion.expect(match).shape, np.uint8)
+        return self.fusion.process(black, match.stamp_ns)
+
+
+def together(config, frames):
+    model = Pipeline(config)
+    return [model.process(frame, index * FRAME_NS) for index, frame in enumerate(frames, 1)]
+
+
+@pytest.mark.parametrize("case", ["learned", "thesis, sideways", "sphere"])
+def test_the_split_gives_one_pipelines_results(yunet, case):
+    config, frames = configured(faces__model=yunet), [*FRAMES[:4], FRAMES[4][:400]]
+    if case == "thesis, sideways":
+        config = configured(faces__model=yunet, model="thesis", camera__rotation=90)
+        frames = [cv2.rotate(frame, cv2.ROTATE_90_COUNTERCLOCKWISE) for frame in frames]
+    if case == "sphere":
+        config, scene = configured(faces__model=yunet, projection="equirectangular"), DemoPanorama()
+        frames = [np.roll(scene.at(index / 10), 9 * index, 1) for index in range(3)]
+    receiver, reports = Receiver(config), {name: sent(config, name, frames) for name in PATHWAYS}
+    for index, expected in enumerate(together(config, frames)):
+        found = receiver(**{name: each[index] for name, each in reports.items()})
+        assert np.array_equal(found.saliency, expected.saliency)
+        assert (found.faces, found.regions) == (expected.faces, expected.regions)
+        assert found.gaze == expected.gaze and found.faces
+
+
+@pytest.fixture(scope="module")
+def config():
+    return configured(faces__detector="viola_jones")
+
+
+@pytest.fixture(scope="module")
+def reports(config):
+    return {name: sent(config, name, FRAMES) for name in PATHWAYS}
+
+
+def test_a_pathway_that_is_left_out_counts_as_switched_off(config, reports):
+    receiver = Receiver(config)
+    expected = together(config.model_copy(update={"pathways": ("dynamic", "face")}), FRAMES[:3])
+    for index in range(3):
+        found = receiver(dynamic=reports["dynamic"][index], face=reports["face"][index])
+        assert np.array_equal(found.saliency, expected[index].saliency)
+    assert receiver.inbox.left_out(receiver.now) == {"static": "never heard"}
+    found = receiver(**{name: each[3] for name, each in reports.items()})
+    assert np.array_equal(found.saliency, together(config, FRAMES[:4])[-1].saliency)
+
+
+def test_the_turns_of_frames_that_are_not_fused_add_up(config, reports):
+    receiver, turns = Receiver(config), []
+    receiver(**{name: each[0] for name, each in reports.items()})
+    paths, turn = receiver.fusion.paths, receiver.fusion.paths.turn
+    paths.turn = lambda *arguments: turns.append(turn(*arguments)) or turns[-1]
+    for index in range(1, 6):
+        receiver.add(dynamic=reports["dynamic"][index])
+    receiver(static=reports["static"][4], face=reports["face"][4])
+    focus = 320 / np.tan(np.radians(30))
+    assert turns[0][0, 2] == pytest.approx(4 * 4 / focus, rel=0.1)
+
+
+def spoil(values, dtype):
+    return make("std_msgs/UInt8MultiArray", data=np.array(values, dtype).view(np.uint8)).data
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "fields", "reason"),
+    [
+        ("static", "map", {"encoding": "mono8"}, "32FC1"),
+        ("static", "map", {"height": 7}, "bytes"),
+        ("static", "map", {"height": 160, "width": 120}, "working_size"),
+        ("static", "map", {"height": 1, "width": 1, "data": spoil([np.nan], "f4")}, "finite"),
+        ("dynamic", "map", {"height": 1, "width": 1, "data": spoil([-1], "f4")}, "negative"),
+        ("dynamic", "ego_motion", {"fields": []}, "fields"),
+        ("dynamic", "input", {"width": 0}, "0×480"),
+        ("face", "faces", {"width": 1, "data": spoil([5, 5, 0, 9, 9, 0], "f8")}, "no size"),
+        ("face", "faces", {"width": 1, "data": spoil([0] * 6, "f8")}, "projection"),
+    ],
+)
+def test_a_malformed_message_costs_its_pathway_one_frame(
+    config, reports, name, part, fields, reason
+):
+    receiver, first = Receiver(config), {name: copy.deepcopy(r[0]) for name, r in reports.items()}
+    for field, value in fields.items():
+        setattr(first[name][part], field, value)
+    assert np.isfinite(receiver(**first).saliency).all()
+    assert reason in receiver.inbox.left_out(receiver.now)[name]
+    assert receiver(**{name: each[1] for name, each in reports.items()}).maps[name].any()
+    assert not receiver.inbox.left_out(receiver.now)
