@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -26,14 +27,19 @@ def time_command(config: Config, frames: Sequence[NDArray[np.uint8]], rate: floa
             for index, frame in enumerate(frames):
                 writer.write(frame, round(index * 1e9 / rate))
         settings.write_text(json.dumps(config.values()))
-        # The output is this end's pipe, so each line is seen as soon as it is written.
-        lines.symlink_to("/dev/stdout")
+        lines.touch()
         command = [sys.executable, "-m", "saliency_ros.cli", "run", video, "--config", settings]
         words = [*map(str, command), "--force", "-o", str(lines)]
-        with Path(folder, "log").open("w+") as log:
-            with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=log) as run:
-                moments = [time.perf_counter() for _ in run.stdout or ()]
-            if run.returncode:
-                log.seek(0)
-                raise SaliencyError(f"saliency run failed: {log.read().strip()[-200:]}")
+        with (
+            subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as run,
+            ThreadPoolExecutor(1) as waiter,
+        ):
+            ended = waiter.submit(run.communicate)
+            # The kernel wakes `tail` at each write, so watching takes nothing from the command.
+            follow = ["tail", "-n+1", "-f", "-s0.1", f"--pid={run.pid}", str(lines)]
+            with subprocess.Popen(follow, stdout=subprocess.PIPE) as tail:
+                moments = [time.perf_counter() for _ in tail.stdout or ()]
+        if run.returncode:
+            cause = ended.result()[1].strip().rpartition("\n")[2]
+            raise SaliencyError(f"saliency run failed: {cause}")
     return intervals(moments[WARM_UP - 1 :])
