@@ -2,6 +2,8 @@
 
 import logging
 from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from saliency_ros.io.overlay import Picture
 from saliency_ros.io.plane_message import read_plane
 from saliency_ros.io.stamps import nanoseconds
 from saliency_ros.io.transforms import TransformTree
+from saliency_ros.result import Result
 
 if TYPE_CHECKING:
     from saliency_ros.pipeline import Pipeline
@@ -74,18 +77,34 @@ class CameraStream:
 
     def process(self, header: Any, frame: Picture, arrival_ns: int) -> Outputs:
         """Runs on a decoded image. `arrival_ns` stands in for a stamp that says nothing."""
+        (stamp_ns, pose, depth), outputs = self._prepare(header, frame, arrival_ns)
+        return outputs(self.pipeline.process(frame, stamp_ns, pose=pose, depth=depth))
+
+    def replay(self, frames: Iterable[tuple[Any, Picture, int]]) -> Iterator[Outputs]:
+        """`process` for each, through `Pipeline.replay`. Call the `on_` methods from `frames`."""
+        waiting: deque[Callable[[Result], Outputs]] = deque()
+
+        def inputs() -> Iterator[tuple[Any, ...]]:
+            for header, frame, arrival_ns in frames:
+                beside, outputs = self._prepare(header, frame, arrival_ns)
+                waiting.append(outputs)
+                yield frame, *beside
+
+        for result in self.pipeline.replay(inputs()):
+            yield waiting.popleft()(result)
+
+    def _prepare(
+        self, header: Any, frame: Picture, arrival_ns: int
+    ) -> tuple[tuple[Any, ...], Callable[[Result], Outputs]]:
+        """The frame's stamp, pose and depth, and what makes its outputs."""
         config, stamp_ns = self.pipeline.config, nanoseconds(header.stamp)
         self._repeats = self._repeats + 1 if stamp_ns == self._last_stamp_ns else 0
         self._last_stamp_ns = stamp_ns
         if config.frame_id:
             header = self._make("std_msgs/Header", stamp=header.stamp, frame_id=config.frame_id)
-        result = self.pipeline.process(
-            frame,
-            arrival_ns if not stamp_ns or self._repeats >= _FROZEN_AFTER else stamp_ns,
-            pose=self._pose(header.frame_id, stamp_ns),
-            depth=self._depth(stamp_ns),
-        )
-        return Outputs(self._make, header, frame, result, config, self._info)
+        moment = arrival_ns if not stamp_ns or self._repeats >= _FROZEN_AFTER else stamp_ns
+        beside = moment, self._pose(header.frame_id, stamp_ns), self._depth(stamp_ns)
+        return beside, partial(Outputs, self._make, header, frame, config=config, info=self._info)
 
     def _pose(self, frame: str, stamp_ns: int) -> Points | None:
         config, pose = self.pipeline.config, None

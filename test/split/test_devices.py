@@ -1,5 +1,7 @@
 """Any placement against one CPU, on devices that are as strict as GPUs."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import strict_device
@@ -7,6 +9,7 @@ from scenes import FRAME_NS, pipeline, portrait, view, with_patch
 from strict_device import StrictDevice
 
 from saliency_ros.errors import DeviceError, InputError
+from saliency_ros.io.camera_stream import CameraStream
 from saliency_ros.io.demo_scene import DemoPanorama
 from saliency_ros.split.wiring import plan_nodes
 
@@ -112,6 +115,16 @@ def test_what_the_source_changes_in_replay_applies_from_its_next_frame():
     _, before, after = model.replay(source())
     assert before.gaze and before.maps["dynamic"].any()
     assert not (after.saliency.any() or after.maps["dynamic"].any())
+
+
+def test_a_camera_streams_replay_keeps_each_header_with_its_frame():
+    stream = CameraStream(placed("0", pathways="dynamic", working_size=128), make=None)
+    stamps = [SimpleNamespace(sec=7, nanosec=index * FRAME_NS) for index in range(4)]
+    headers = [SimpleNamespace(stamp=stamp, frame_id="eye") for stamp in stamps]
+    found = list(stream.replay(zip(headers, FRAMES, [0] * 4, strict=False)))
+    for outputs, header, frame in zip(found, headers, FRAMES[:4], strict=True):
+        assert outputs.header is header and outputs.frame is frame
+        assert outputs.result.stamp_ns == 7 * 10**9 + header.stamp.nanosec
 
 
 def test_a_stage_on_a_gpu_that_does_not_exist_is_an_error_even_under_auto():
