@@ -14,7 +14,11 @@ _NOTICED, _STILL_NOTICED = 0.06, 0.04
 _INHIBITION_DEPTH, _STOPGAP, _GOOD_LOOK = 0.9, 0.75, 0.5
 _WORTHY_RIVAL, _PATIENCE = 0.35, 3.0
 _PURSUED = math.radians(5)
-_FACE_HABITUATION, _UNWATCHED_RATE, _FLICKER_RATE, _RECOVERY_RATE = 0.5, 0.33, 4.0, 0.33
+_FADES_BY, _ALIVE_FADES_BY = 0.93, 0.5
+"""The most that habituation takes from a still thing, and from a face or what has lately travelled.
+From a flicker it takes everything."""
+
+_UNWATCHED_RATE, _FLICKER_RATE, _RECOVERY_RATE, _SETTLING_RATE = 0.33, 4.0, 0.33, 0.2
 _ROAMING = math.radians(3)
 _STARTLING, _CALM, _CALMING_SECONDS, _ALARM_SECONDS = 0.4, 0.15, 2.0, 0.6
 _OUTSHONE = 0.7
@@ -45,11 +49,13 @@ def adapt(
 
 @compiled
 def _habituate(track: Table, step: float) -> None:
+    track.roaming *= math.exp(-_SETTLING_RATE * step)
     flickering = track.in_view and track.missed < LOST and track.restlessness > _CALM
     if track.sighting < 0 and not flickering:
         track.habituation *= math.exp(-_RECOVERY_RATE * step)
     elif apart(track.direction, track.haunt) > track.radius + _ROAMING:  # It is going somewhere.
         track.habituation *= 0.3
+        track.roaming += 0.6 * (1 - track.roaming)
         for axis in range(3):
             track.haunt[axis] = track.direction[axis]
     else:
@@ -86,7 +92,10 @@ def _startle(track: Table, urgency: int) -> None:
 def _appeal(track: Table) -> float:
     """Salience less habituation. The root keeps one lively person from eclipsing the others."""
     salience = track.salience + track.face * (math.sqrt(track.salience) - track.salience)
-    return float(salience * (1 - track.habituation * (_FACE_HABITUATION if track.face else 1.0)))
+    alive = 1.0 if track.face else track.roaming
+    fades_by = _FADES_BY + track.restlessness * (1 - _FADES_BY)
+    fades_by += alive * (_ALIVE_FADES_BY - fades_by)
+    return float(salience * (1 - track.habituation * fades_by))
 
 
 @compiled

@@ -51,6 +51,7 @@ TRACK = np.dtype(
         ("inhibition", float),
         ("habituation", float),
         ("restlessness", float),
+        ("roaming", float),
         ("alarm", float),
         ("urgency", int),
         ("greeted", bool),
@@ -222,7 +223,8 @@ def _begin(tracks: Table, sighting: Table) -> int:
     track = tracks[row]
     track.id, track.urgency, track.face = 0, 0, 0.0
     track.greeted, track.faceless, track.radius = False, math.inf, sighting.radius
-    track.inhibition = track.habituation = track.restlessness = track.alarm = track.dwell = 0.0
+    track.inhibition = track.habituation = track.restlessness = track.alarm = 0.0
+    track.roaming = track.dwell = 0.0
     for axis in range(3):
         track.direction[axis] = track.haunt[axis] = sighting.direction[axis]
     for other in tracks:

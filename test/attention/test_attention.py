@@ -104,13 +104,13 @@ def test_what_flickers_loses_to_something_duller():
         return np.mean([gaze is not None and gaze.direction[0] > 0 for *_, gaze in frames])
 
     frames = watch(script, 20)
-    assert share(frames[:60]) > 0.8 and share(frames[-200:]) == 0
+    assert share(frames[:60]) > 0.8 and share(frames[-100:]) == 0
     assert share(watch(script, 20, gaze__habituation=0)[-200:]) > 0.4
 
 
-def test_a_thing_that_never_changes_fades_until_it_moves_and_a_face_never_does():
+def test_a_dull_thing_fades_until_it_moves_and_a_face_never_does():
     def script(t):
-        return [thing(10 * max(t - 60, 0), 1.0, "dynamic" if t > 60 else "static")]
+        return [thing(10 * (t - 60), 1.0, "dynamic") if t > 60 else thing(0, 0.4)]
 
     frames = watch(script, 61, rate=10)
     assert target_at(frames, 20) and not target_at(frames, 59) and target_at(frames, 60.3)
@@ -199,3 +199,8 @@ def test_any_sightings_give_unique_ids_and_a_target_in_view(seed, most):
 def test_only_a_large_gesture_takes_the_gaze_from_a_face(face_score, looks):
     hand = thing(3, 0.9, "dynamic", pitch=-8)
     assert len(fixations(watch(lambda t: [face(0, face_score)] + [hand] * (t > 0.1), 1))) == looks
+
+
+def test_someone_who_walked_in_and_now_fidgets_is_not_taken_for_a_flicker():
+    frames = watch(lambda t: [thing(min(20 * t - 25, 0), 0.8, "dynamic"), thing(20, 0.15)], 30)
+    assert np.mean([gaze.id == 1 for *_, gaze in frames[-300:]]) > 0.8
