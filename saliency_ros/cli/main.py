@@ -76,6 +76,8 @@ def _parser() -> argparse.ArgumentParser:
         command("benchmark", "Time each stage and the whole, beside OpenCV's models.")
     )
 
+    command("doctor", "Check ROS, the GPU and the models, and fetch what an offline robot needs.")
+
     train = command("train", "Train or fine-tune a network on gaze.", "--recipe")
     train.add_argument("datasets", nargs="+", type=Path, help="folders with fixations.csv")
     train.add_argument("-o", "--output", type=Path, required=True, help="the .onnx file to write")

@@ -16,14 +16,19 @@ _DEADLINE_SECONDS = 5.0
 _MAX_BYTES = 1 << 20
 
 
+def cache_path() -> Path:
+    """Where the file is kept."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
+    return cache / "saliency_ros" / FILE_NAME
+
+
 def cached_yunet() -> Path:
     """The checked file in the user's cache, downloading it if need be.
 
     Raises:
         ModelError: Within seconds, if it cannot be had.
     """
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser()
-    path = cache / "saliency_ros" / FILE_NAME
+    path = cache_path()
     hub = (os.environ.get("HF_ENDPOINT") or "https://huggingface.co").rstrip("/")
     try:
         if path.is_file() and _is_genuine(path.read_bytes()):

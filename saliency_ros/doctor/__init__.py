@@ -1,0 +1,1 @@
+"""Checks an installation. It must load where the package's libraries do not."""
