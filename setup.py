@@ -67,6 +67,7 @@ setup(
         "dev": [
             "ruff",
             "mypy",
+            "import-linter>=2.5",
             "types-PyYAML",
             "numba-cuda[cu13]",
             "numpy<2.5",

@@ -33,6 +33,7 @@ class _Frame(NamedTuple):
 
     stamp_ns: int
     interval: float | None
+    motion_interval: float | None
     pose: Points | None
     depth: NDArray[np.float32] | None
     config: Config
@@ -59,6 +60,7 @@ class Pipeline:
         self._bias: NDArray[np.float32] | None = None
         self._steered: tuple[object, ...] = ()
         self._viewed: tuple[object, ...] = ()
+        self._failed = False
         self._stand_in: ThreePaths | None = None
         self._view = View(config, (1, 1), None)
         self.paths = on_devices(config.device, stages, config.threads, self._warm_up)
@@ -150,7 +152,9 @@ class Pipeline:
         if not self._fits(self.paths, view.upright.shape):
             self.paths = self._lay_out(self.paths.placement, config, view.upright.shape)
             self._stand_in = None
-        timing = self._clock.advance(stamp_ns)
+        stamp_ns, interval = self._clock.advance(stamp_ns)
+        timing = stamp_ns, interval, None if self._failed else interval
+        self._failed = False
         with self._afresh_on_failure(self.paths):
             self._load(image, view)
         return _Frame(*timing, *beside, config, view, self.paths, self._attention)
@@ -162,11 +166,11 @@ class Pipeline:
                 upright_bias = None if bias is None else frame.view.upright.stand_up(bias)
                 paths.fusion.steer(config.weights, upright_bias)
                 self._steered = steering
-            paths.start(frame.interval)
+            paths.start(frame.motion_interval)
 
     def _collect(self, frame: _Frame) -> Fused:
         with self._afresh_on_failure(frame.paths):
-            return frame.paths.finish(self._findings(frame.paths), frame.interval)
+            return frame.paths.finish(self._findings(frame.paths), frame.motion_interval)
 
     def _attend(self, frame: _Frame, fused: Fused) -> Result:
         """All that can be done while the next frame is already running."""
@@ -193,7 +197,7 @@ class Pipeline:
         try:
             yield
         except BaseException:
-            self._clock.reset()  # The history may be half updated.
+            self._failed = True  # The motion history may be half updated; the tracks are kept.
             paths.stages.settle()
             raise
 
@@ -234,7 +238,9 @@ class Pipeline:
         view = View(config, image.shape, None)
         self.paths = paths = self._lay_out(placement, config, view.upright.shape)
         self._stand_in = None if config is self.config else paths
-        frame = _Frame(0, None, None, np.ones((1, 1), np.float32), config, view, paths, Attention())
+        frame = _Frame(
+            0, None, None, None, np.ones((1, 1), np.float32), config, view, paths, Attention()
+        )
         self._load(image, view)
         self._start(frame)
         if not np.isfinite(self._attend(frame, self._collect(frame)).saliency).all():

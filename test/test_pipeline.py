@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from scenes import FRAME_NS, last_result, pipeline, portrait, scenery, view, with_noise, with_patch
 
+from saliency_ros.compute.cpu import Cpu
 from saliency_ros.config import PATHWAYS
 from saliency_ros.errors import DeviceError, InputError
 
@@ -150,3 +151,18 @@ def test_the_model_needs_neither_ros_nor_pytorch():
         "sys.exit(' '.join({'rclpy', 'torch', 'cupy'} & set(sys.modules)) or None)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_a_failure_inside_a_frame_costs_that_frame_only(monkeypatch):
+    model = pipeline(pathways="static,dynamic", working_size=320)
+    before = model.process(portrait()[0]).gaze
+
+    def exhausted(*_):
+        raise MemoryError
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Cpu, "blur", exhausted)
+        with pytest.raises(MemoryError):
+            model.process(portrait()[0])
+    after = model.process(portrait()[0])
+    assert after.gaze == before and after.maps["dynamic"].max() == 0

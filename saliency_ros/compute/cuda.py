@@ -23,10 +23,21 @@ from saliency_ros.compute.torch_network import for_inference
 if TYPE_CHECKING:
     from onnx import ModelProto
 
+_OPENED: set[int] = set()
+
 
 def gpu_count() -> int:
     """How many GPUs there are. With none, CUDA raises an error that says why."""
     return int(runtime.getDeviceCount())
+
+
+def release_pools() -> None:
+    """Frees the unused memory that CuPy and PyTorch hold."""
+    for index in _OPENED:
+        with cupy.cuda.Device(index):
+            cupy.get_default_memory_pool().free_all_blocks()
+    cupy.get_default_pinned_memory_pool().free_all_blocks()
+    torch.cuda.empty_cache()
 
 
 @cache
@@ -100,6 +111,7 @@ class Cuda(Device):
     def __init__(self, index: int) -> None:
         self.name = f"cuda:{index}"
         self._index = index
+        _OPENED.add(index)
         self._taps: dict[float, Array] = {}
         # A plan owns scratch memory, so each array that is transformed has its own.
         self._plans: dict[tuple[int, Shape], Any] = {}

@@ -1,6 +1,5 @@
 """What all nodes share: a lifecycle that starts itself, and a clean exit."""
 
-import gc
 import logging
 import signal
 import sys
@@ -14,6 +13,7 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from saliency_ros.compute.memory import release_memory, use_one_heap
 from saliency_ros.errors import ConfigError, SaliencyError
 from saliency_ros.nodes.parameters import Parameters
 from saliency_ros.nodes.settings import NodeSettings
@@ -69,7 +69,7 @@ class ManagedNode(LifecycleNode, Generic[_Settings]):  # type: ignore[misc]
         if self._loaded:
             self._loaded = False
             self.unload()
-            gc.collect()  # Buffers and tasks refer to each other.
+            release_memory()
 
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         """See `LifecycleNode`."""
@@ -107,6 +107,7 @@ class ManagedNode(LifecycleNode, Generic[_Settings]):  # type: ignore[misc]
         try:
             if self._loaded:
                 self.load(settings)
+                release_memory()
             in_force = settings
         except Exception as error:  # A setting that does not work must not end the node.
             raise ConfigError(describe(error)) from error
@@ -153,6 +154,7 @@ class _ToRosLog(logging.Handler):
 
 def run_node(make_node: Callable[[], ManagedNode[Any]]) -> int:
     """Runs a node until it ends, or Ctrl-C or SIGTERM; returns the exit status."""
+    use_one_heap()
     stops: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: stops.append(received))
@@ -173,7 +175,7 @@ def run_node(make_node: Callable[[], ManagedNode[Any]]) -> int:
         if node.settings.autostart and not node.start_itself():
             return 1
         while not stops and node.exit_status is None:
-            executor.spin_once(timeout_sec=0.2)
+            executor.spin_once(timeout_sec=0.5)
         return node.exit_status or 0
     finally:
         node.wind_down()

@@ -8,7 +8,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from saliency_ros.nodes.lifecycle import steady_timer
 
-_SECONDS_BETWEEN_CHECKS = 0.25
+_SECONDS_BETWEEN_CHECKS = 0.5
 
 
 class MatchedSubscription:
