@@ -42,7 +42,7 @@ setup(
         "pillow>=10",
         "pydantic>=2.7",
         "pyyaml>=5.4",
-        "rosbags>=0.11",
+        "rosbags>=0.11.9",
         "scikit-image>=0.22",
         "scipy>=1.11",
         "tqdm>=4.60",

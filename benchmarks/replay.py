@@ -12,7 +12,7 @@ import sys
 import tempfile
 import time
 from functools import partial
-from itertools import cycle, islice
+from itertools import count, islice
 from pathlib import Path
 from typing import Any
 
@@ -31,11 +31,13 @@ ROUNDS, FRAME_NS = 5, 33_333_333
 def record(path: Path, frames: int, jpeg: bool) -> Path:
     """A bag of the 640×480 demo scene, going round."""
     kind = "sensor_msgs/CompressedImage" if jpeg else "sensor_msgs/Image"
-    pictures = [frame.image for frame in islice(open_source("demo").frames(), frames)]
+    # Not kept in a list: a child's peak memory starts from its parent's.
+    demo = open_source("demo")
+    pictures = (frame.image for _ in count() for frame in demo.frames())
     with Writer(path, version=9, storage_plugin=StoragePlugin.MCAP) as writer:
         described: Any = {"msgdef": types.definition(kind), "rihs01": types.type_hash(kind)}
         camera = writer.add_connection("/image", types.full_name(kind), **described)
-        for index, picture in enumerate(islice(cycle(pictures), frames), 1):
+        for index, picture in enumerate(islice(pictures, frames), 1):
             sec, nanosec = divmod(index * FRAME_NS, 10**9)
             stamp = types.make("builtin_interfaces/Time", sec=sec, nanosec=nanosec)
             header = types.make("std_msgs/Header", stamp=stamp, frame_id="camera")
@@ -81,9 +83,9 @@ def overhead(name: str, folder: Path, frames: int, settings: list[str]) -> None:
 
 def length(folder: Path, frames: int, settings: list[str]) -> None:
     """A raw bag, and one ten times longer."""
-    for count in (frames, 10 * frames):
-        milliseconds, memory = replay(record(folder / str(count), count, False), settings)
-        print(f"{count} frames: {count * milliseconds / 1e3:.1f} s, {memory:.0f} MB")
+    for total in (frames, 10 * frames):
+        milliseconds, memory = replay(record(folder / str(total), total, False), settings)
+        print(f"{total} frames: {total * milliseconds / 1e3:.1f} s, {memory:.0f} MB")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from saliency_ros.geometry.resize import as_bgr
 
 IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 MAX_PIXELS = 16384 * 8192
+_MAX_FILE_BYTES = 1 << 30
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM")
 
 
@@ -74,6 +75,8 @@ def decode_image(
 def read_image(path: Path, to_eight_bits: DepthReducer | None = None) -> NDArray[np.uint8]:
     """An image file as upright BGR."""
     try:
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise InputError("an image file is at most 1 GiB")
         image = decode_image(path.read_bytes(), to_eight_bits or DepthReducer())
     except (OSError, InputError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error

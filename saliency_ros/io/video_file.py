@@ -46,6 +46,7 @@ class VideoFile:
                         origin = frame.pts if origin is None else origin
                         stamp_ns = round((frame.pts - origin) * frame.time_base * 10**9)
                     if index >= start:
+                        check_size(frame.width, frame.height)
                         image = np.rot90(
                             frame.to_ndarray(format="bgr24"), round(frame.rotation / 90)
                         )

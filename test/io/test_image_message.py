@@ -2,6 +2,7 @@ from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -108,6 +109,22 @@ def test_any_damage_gives_a_picture_or_our_error_and_prints_nothing(label, capfd
 
     check()
     assert capfd.readouterr().err == "" or label == "tiff"  # Pillow cannot silence libtiff.
+
+
+def test_h265_is_decoded_too():
+    encoder = av.CodecContext.create("libx265", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = 96, 64, "yuv420p"
+    encoder.options = {"crf": "10", "x265-params": "log-level=none"}
+    (packet,) = encoder.encode(av.VideoFrame.from_ndarray(BGR, "bgr24")) + encoder.encode(None)
+    decoder = ImageDecoder()
+    (picture,) = decoder.unpack(compressed(bytes(packet), 0, "h265")) + decoder.flush()
+    assert np.abs(decoder(picture).astype(int) - BGR).mean() < 4
+
+
+def test_video_past_the_limit_on_pixels_is_refused(monkeypatch):
+    monkeypatch.setattr("saliency_ros.io.video_stream.MAX_PIXELS", 1000)
+    with pytest.raises(InputError, match="too large"):
+        ImageDecoder().unpack(h264([BGR])[0])
 
 
 def test_an_enormous_picture_is_refused_from_its_header():

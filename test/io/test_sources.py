@@ -42,6 +42,13 @@ def test_any_png_gives_the_picture(tmp_path, saved):
     assert np.array_equal(frames(path)[0].image[..., 0], BGR[..., 0])
 
 
+def test_an_enormous_file_is_refused_unread(tmp_path):
+    with (tmp_path / "a.png").open("wb") as file:
+        file.truncate(2 << 30)
+    with pytest.raises(InputError, match="at most 1 GiB"):
+        frames(tmp_path / "a.png")
+
+
 def test_a_stray_bag_does_not_hide_a_folders_images(tmp_path):
     Image.fromarray(BGR).save(tmp_path / "1.png")
     (tmp_path / "results.mcap").touch()
