@@ -60,7 +60,9 @@ def test_a_phones_video_is_upright_as_opencv_shows_it(tmp_path):
     matrix = content.index(b"tkhd") + 44
     content[matrix : matrix + 20] = (np.array([0, 1, 0, -1, 0]) << 16).astype(">i4").tobytes()
     (path := tmp_path / "IMG_1.MOV").write_bytes(content)
-    expected = cv2.VideoCapture(str(path)).read()[1]
+    capture = cv2.VideoCapture(str(path))
+    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+    expected = capture.read()[1]
     assert expected.shape == (96, 64, 3)
     assert np.abs(frames(path)[0].image.astype(int) - expected).mean() < 1
 
