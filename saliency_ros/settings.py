@@ -153,7 +153,7 @@ def _from_ros_sections(values: dict[str, Any], known: Mapping[str, Any]) -> dict
     sections: dict[str, dict[str, Any]] = {}
     for full_name, value in values.items():
         node, marker, name = full_name.partition(f".{_ROS_SECTION}.")
-        if marker and not name.startswith(_NODE_ONLY):
+        if marker and name.partition(".")[0] not in _NODE_ONLY:
             sections.setdefault(node, {})[name] = value
     if not any(_ROS_SECTION in name.split(".") for name in values):
         return values
@@ -165,7 +165,14 @@ def _from_ros_sections(values: dict[str, Any], known: Mapping[str, Any]) -> dict
     return shared | (sections[ours[0]] if ours else {})
 
 
-_NODE_ONLY = ("use_sim_time", "qos_overrides.", "autostart", "image_transport")
+_NODE_ONLY = {
+    "use_sim_time",
+    "qos_overrides",
+    "autostart",
+    "image_transport",
+    "pathway",
+    "patience",
+}
 
 
 def _unknown(name: str, known: list[str]) -> str:

@@ -3,12 +3,13 @@
 import logging
 import os
 import signal
-import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
@@ -26,6 +27,9 @@ from saliency_ros.io.frames import Frame
 from saliency_ros.io.window import Window
 from saliency_ros.io.writer import WriterOptions
 from saliency_ros.pipeline import Pipeline
+
+if TYPE_CHECKING:
+    from saliency_ros.io.bag.source import Input
 
 _log = logging.getLogger(__name__)
 
@@ -74,31 +78,38 @@ def _run(arguments: Namespace, config: Config, name: str, outputs: dict[Path, st
             closing(RunWriters(outputs, options, record)) as writers,
             tqdm(total=given.length, unit="frame", disable=quiet or None) as bar,
         ):
-            for item in items:
-                if stops or (window and window.dismissed):
-                    break
-                if not isinstance(item, Frame):
-                    given.feed(stream, item)
-                    writers.copy(item)
-                    continue
-                if arguments.stills:
-                    pipeline.reset()
-                began = time.perf_counter()
-                if results := given.process(stream, item):
-                    writers.write(item, results, time.perf_counter() - began)
-                    record.count_faults(stream.faults)
-                    if window:
-                        window.show(results)
+            wanted = takewhile(lambda _: not (stops or (window and window.dismissed)), items)
+            frames = _frames(wanted, stream, writers, arguments.stills)
+            for frame, results, seconds, faults in given.process(stream, frames):
+                record.count_faults(faults)
+                writers.write(frame, results, seconds)
+                if window:
+                    window.show(results)
                 bar.update()
             writers.finish()
             record.complete = not (stops or (window and window.dismissed))
-        if record.complete and not record.frames:
-            raise given.no_frames()
         _log.info("%s", record.summary())
         if stops:
             raise KeyboardInterrupt
         if window and given.source.length == 1:
             window.wait()
+
+
+def _frames(
+    items: "Iterable[Frame | Input]", stream: CameraStream, writers: RunWriters, stills: bool
+) -> Iterator[Frame]:
+    """The frames, each once the stream has what came before it."""
+    for item in items:
+        if isinstance(item, Frame):
+            if stills:
+                stream.pipeline.reset()
+            yield item
+            continue
+        writers.copy(item)
+        if item.role in ("tf", "tf_static"):
+            stream.on_transforms(item.message, static=item.role == "tf_static")
+        elif item.role != "image":
+            getattr(stream, f"on_{item.role}")(item.message)
 
 
 @contextmanager

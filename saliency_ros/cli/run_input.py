@@ -1,12 +1,13 @@
 """One input of `saliency run`, bag or not, cut to the range asked for."""
 
+import time
 from argparse import Namespace
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from saliency_ros.config import Config
 from saliency_ros.errors import InputError
@@ -14,12 +15,22 @@ from saliency_ros.io.bag.names import is_bag
 from saliency_ros.io.camera_stream import CameraStream
 from saliency_ros.io.frames import EVERYTHING, Frame, Source
 from saliency_ros.io.messages import Outputs
+from saliency_ros.io.overlay import Picture
 from saliency_ros.io.sources import open_source
 
 if TYPE_CHECKING:
     from saliency_ros.io.bag.source import BagSource, Input
 
 _WAIT_NS, _MOST_HELD = 100_000_000, 4
+
+
+class Processed(NamedTuple):
+    """A frame's outputs, the time since the last, and the optional inputs that it lacked."""
+
+    frame: Frame
+    outputs: Outputs
+    seconds: float
+    faults: dict[str, str]
 
 
 class RunInput:
@@ -48,38 +59,40 @@ class RunInput:
         if self.bag:
             replay = self.bag.replay(self._frames, self._times_ns)
             if not any(isinstance(item, Frame) for item in replay):
-                raise self.no_frames()
+                raise self._no_frames()
             replay = self.bag.replay(self._frames, self._times_ns)
             return _frames_held_back(replay) if self._waits else replay
         start, stop = self._frames.start, self._frames.stop
         frames = self._in_time(islice(self.source.frames(start), stop and stop - start))
         for first in islice(frames, 1):
             return chain([first], frames)
-        raise self.no_frames()
+        raise self._no_frames()
 
-    def feed(self, stream: CameraStream, given: "Input") -> None:
-        """Hands a bag's calibration, depth, bias or transforms to the stream."""
-        if given.role in ("tf", "tf_static"):
-            stream.on_transforms(given.message, static=given.role == "tf_static")
-        elif given.role != "image":
-            getattr(stream, f"on_{given.role}")(given.message)
+    def process(self, stream: CameraStream, frames: Iterator[Frame]) -> Iterator[Processed]:
+        """The frames' results. Unless the source is live, one is read while the last is running."""
+        waiting: deque[tuple[Frame, dict[str, str]]] = deque()
+        began, live = time.perf_counter(), self.source.live
 
-    def process(self, stream: CameraStream, frame: Frame) -> Outputs | None:
-        """The frame's outputs, or None if it was skipped."""
-        if not self.bag:
-            # Not made by the factory, which would load every message type for nothing.
-            seconds, nanoseconds = divmod(frame.stamp_ns, 10**9)
-            stamp = SimpleNamespace(sec=seconds, nanosec=nanoseconds)
-            header = SimpleNamespace(stamp=stamp, frame_id="camera_optical_frame")
-            return stream.process(header, frame.image, frame.stamp_ns)
-        try:
-            return stream.process(frame.header, frame.image, frame.recorded_ns or 0)
-        except InputError as error:
-            self.bag.skip(str(error))
-            return None
+        def arrivals() -> Iterator[tuple[Any, Picture, int]]:
+            nonlocal began
+            for frame in frames:
+                waiting.append((frame, stream.faults))
+                began = time.perf_counter() if live else began
+                yield (
+                    frame.header or _header(frame),
+                    frame.image,
+                    frame.recorded_ns or frame.stamp_ns,
+                )
+                if waiting:  # The next frame's look-ups would change them.
+                    waiting[-1] = frame, dict(stream.faults)
 
-    def no_frames(self) -> InputError:
-        """The error for an input that gave nothing."""
+        for outputs in starmap(stream.process, arrivals()) if live else stream.replay(arrivals()):
+            frame, faults = waiting.popleft()
+            now = time.perf_counter()
+            seconds, began = now - began, now
+            yield Processed(frame, outputs, seconds, faults)
+
+    def _no_frames(self) -> InputError:
         if notes := self.bag and self.bag.notes():
             return InputError("; ".join([f"{self._name} gave no frame", *notes]))
         if self._times_ns != EVERYTHING:
@@ -100,6 +113,13 @@ class RunInput:
                 return
             if elapsed_ns >= self._times_ns.start:
                 yield frame
+
+
+def _header(frame: Frame) -> Any:
+    # Not made by the factory, which would load every message type for nothing.
+    seconds, nanoseconds = divmod(frame.stamp_ns, 10**9)
+    stamp = SimpleNamespace(sec=seconds, nanosec=nanoseconds)
+    return SimpleNamespace(stamp=stamp, frame_id="camera_optical_frame")
 
 
 def _frames_held_back(items: "Iterator[Frame | Input]") -> "Iterator[Frame | Input]":

@@ -34,7 +34,7 @@ class RunRecord:
         self._reasons: dict[str, str] = {}
 
     def count(self, seconds: float) -> None:
-        """Adds a frame on which the pipeline spent so long."""
+        """Adds a frame whose result took so long to come."""
         self.frames += 1
         self._seconds += seconds
 

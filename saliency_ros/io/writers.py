@@ -16,9 +16,7 @@ from saliency_ros.errors import OutputError
 from saliency_ros.io.frames import Frame
 from saliency_ros.io.messages import Outputs
 from saliency_ros.io.overlay import as_grey_levels, draw_overlay, draw_panel
-from saliency_ros.io.report import Report
 from saliency_ros.io.reserved_file import ReservedFile
-from saliency_ros.io.video_writer import VideoWriter
 from saliency_ros.io.writer import FORMAT_VERSION, Writer, WriterOptions
 from saliency_ros.result import Face, Region, Result
 
@@ -40,14 +38,17 @@ def form_of(name: str) -> str:
 
 
 def open_writer(form: str, path: Path, options: WriterOptions) -> Writer:
-    """Starts an output."""
+    """Starts an output, loading only the libraries that it needs."""
     if form == ".mcap":
         from saliency_ros.io.bag.writer import BagWriter
 
         return BagWriter(path, options)
+    if form == ".html":
+        from saliency_ros.io.report import Report
+
+        return Report(path, options)
     kinds: dict[str, Callable[[Path, WriterOptions], Writer]] = {
         ".mp4": OverlayVideo,
-        ".html": Report,
         ".jsonl": JsonLines,
         ".npz": NumpyArchive,
         ".png": PngFile,
@@ -127,6 +128,8 @@ class OverlayVideo:
     """A `Writer` of the overlay, beside the pathways' maps if those are asked for."""
 
     def __init__(self, path: Path, options: WriterOptions) -> None:
+        from saliency_ros.io.video_writer import VideoWriter
+
         self._video = VideoWriter(path, options.rate)
         self._draw = draw_panel if options.maps else draw_overlay
 

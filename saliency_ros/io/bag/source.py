@@ -71,7 +71,7 @@ class BagSource:
     ) -> Iterator[Input | Frame]:
         """Each message, and after an image its frame. Times count from the start of the bag."""
         self.skipped.clear()
-        decoder = _FrameDecoder(self.skip)
+        decoder = _FrameDecoder(self._skip)
         start, stop, index = frames.start or 0, frames.stop or END_OF_TIME, -1
         for recorded, early in self._messages(times_ns):
             role = self.roles[recorded.topic]
@@ -83,17 +83,17 @@ class BagSource:
                 message = as_depth_image(recorded.read()) if role == "depth" else recorded.read()
             except InputError as error:
                 if not early:
-                    self.skip(str(error), recorded.topic)
+                    self._skip(str(error), recorded.topic)
                 continue
             yield (given := Input(role, recorded, message, early))
             if role == "image":
                 yield from decoder.decode(given, index)
         else:
             if times_ns == EVERYTHING and (lost := self._length - max(index + 1, start)) > 0:
-                self.skip("lost in a damaged part of the file", count=lost)
+                self._skip("lost in a damaged part of the file", count=lost)
         yield from decoder.finish()
 
-    def skip(self, reason: str, topic: str = "", count: int = 1) -> None:
+    def _skip(self, reason: str, topic: str = "", count: int = 1) -> None:
         """Counts messages that could not be used; frames, unless another topic is named."""
         reasons = self.skipped.setdefault(topic or self.topic, Counter())
         reasons[reason if reason in reasons or len(reasons) < _MOST_REASONS else "other"] += count
