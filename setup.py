@@ -23,7 +23,15 @@ setup(
     license=manifest.findtext("license"),
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
-    package_data={NAME: ["py.typed", "io/*.html", "networks/*.onnx", "training/recipes/*.yaml"]},
+    package_data={
+        NAME: [
+            "py.typed",
+            "io/*.html",
+            "io/photographs/*",
+            "networks/*.onnx",
+            "training/recipes/*.yaml",
+        ]
+    },
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
@@ -43,8 +51,6 @@ setup(
         "pydantic>=2.7",
         "pyyaml>=5.4",
         "rosbags>=0.11.9",
-        "scikit-image>=0.22",
-        "scipy>=1.11",
         "tqdm>=4.60",
         "zstandard>=0.19",
     ],
@@ -63,11 +69,18 @@ setup(
             "ros-trajectory-msgs",
             "ros-visualization-msgs",
         ],
-        "test": ["pytest", "hypothesis", "mcap-ros2-support", "playwright"],
+        "test": [
+            "pytest",
+            "hypothesis",
+            "mcap-ros2-support",
+            "playwright",
+            "scikit-image",
+            "scipy",
+        ],
         "dev": [
             "ruff",
             "mypy",
-            "import-linter>=2.5",
+            "import-linter>=2.18",
             "types-PyYAML",
             "numba-cuda[cu13]",
             "numpy<2.5",

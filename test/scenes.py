@@ -2,9 +2,9 @@
 
 import cv2
 import numpy as np
+from photographs import photograph
 
 from saliency_ros import Config, Pipeline
-from saliency_ros.io.demo_scene import photograph
 from saliency_ros.pathways.motion_filters import CELL
 
 FRAME_NS = 33_333_333

@@ -4,10 +4,9 @@ from functools import cache
 
 import cv2
 import numpy as np
+from photographs import photograph
 from scenes import portrait
 from scipy.spatial.transform import Rotation
-
-from saliency_ros.io.demo_scene import photograph
 
 
 def axes(yaw, pitch, roll=0):

@@ -1,4 +1,4 @@
-"""The CPU: Numba, OpenCV, SciPy's FFT and ONNX Runtime, with one thread for each pathway."""
+"""The CPU: Numba, OpenCV and ONNX Runtime, with one thread for each pathway."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import cv2
 import numba
 import numpy as np
-import scipy.fft
 from numpy.typing import DTypeLike
 
 from saliency_ros.compute import kernel as language
@@ -71,7 +70,7 @@ class _Job:
 class Cpu(Device):
     """Runs pathways side by side, which at these image sizes beats splitting steps over cores.
 
-    Cores beyond two go to the transforms and networks inside the pathways.
+    Cores beyond two go to the networks inside the pathways.
     """
 
     name = "cpu"
@@ -109,12 +108,13 @@ class Cpu(Device):
             cv2.sepFilter2D(plane, -1, taps, taps, target, borderType=cv2.BORDER_REPLICATE)
 
     def rfft2(self, image: Array) -> Array:
-        return scipy.fft.rfft2(image, workers=self._threads_per_task)
+        whole = cv2.dft(image, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)[..., 0]
+        return np.ascontiguousarray(whole[:, : image.shape[1] // 2 + 1])
 
     def ifft2(self, spectra: Array) -> Array:
-        return scipy.fft.ifft2(
-            spectra, norm="forward", overwrite_x=True, workers=self._threads_per_task
-        )
+        for pairs in spectra.view(np.float32).reshape(*spectra.shape, 2):
+            cv2.idft(pairs, pairs)
+        return spectra
 
     def network(self, model: "ModelProto") -> Network:
         import onnxruntime

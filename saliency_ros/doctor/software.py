@@ -11,7 +11,6 @@ from saliency_ros.doctor.probe import failed_imports
 
 _LIBRARIES = [
     "numpy",
-    "scipy",
     "numba",
     "cv2",
     "onnx",
@@ -20,7 +19,6 @@ _LIBRARIES = [
     "PIL",
     "pydantic",
     "yaml",
-    "skimage",
     "tqdm",
     "rosbags",
     "mcap",

@@ -1,25 +1,22 @@
-"""Scenes composed from the photographs that scikit-image ships."""
+"""Scenes composed from a few photographs."""
 
 import math
+from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from saliency_ros.geometry.sphere import Equirectangular, pixel_centres, rotation, sample
+from saliency_ros.io.image_file import read_image
 
 _VIEW = (640, 480)
 _BALL_RADIUS = 36
 
 
 def photograph(name: str) -> NDArray[np.uint8]:
-    """One of scikit-image's samples as BGR."""
-    import skimage.data
-
-    image = getattr(skimage.data, name)()
-    image = image[0] if isinstance(image, tuple) else image
-    code = cv2.COLOR_GRAY2BGR if image.ndim == 2 else cv2.COLOR_RGB2BGR
-    return np.asarray(cv2.cvtColor(image, code))
+    """One of those that ship with the package, as BGR."""
+    return read_image(Path(__file__).with_name("photographs") / f"{name}.jpg")
 
 
 class DemoScene:

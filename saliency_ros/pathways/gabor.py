@@ -8,9 +8,9 @@ fraction of the cost of a full inverse transform.
 import math
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.fft import next_fast_len
 
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import Array, columns, f32, kernel, rows
@@ -31,7 +31,7 @@ class Spectrum:
     def __init__(self, device: Device, shape: tuple[int, int], largest_stride: int) -> None:
         self._device = device
         height, width = (
-            largest_stride * next_fast_len(math.ceil((size + 2 * _MARGIN) / largest_stride))
+            largest_stride * cv2.getOptimalDFTSize(math.ceil((size + 2 * _MARGIN) / largest_stride))
             for size in shape
         )
         self.shape = (height, width)

@@ -1,4 +1,4 @@
-"""A room furnished from the photographs that scikit-image ships."""
+"""A room furnished from the demo's photographs."""
 
 import math
 from functools import cache
@@ -81,7 +81,7 @@ def ball(place: Points) -> Card:
 
 @cache
 def poster(name: str, yaw: float, pitch: float) -> Card:
-    """One of scikit-image's photographs, near the wall."""
+    """A photograph near the wall."""
     picture = photograph(name)
     size = (160, 160 * picture.shape[0] // picture.shape[1])
     small = cv2.GaussianBlur(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), (0, 0), 0.7)

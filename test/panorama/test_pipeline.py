@@ -2,10 +2,10 @@ import cv2
 import numpy as np
 import oracle
 import pytest
+from photographs import photograph
 from scenes import last_result, pipeline, with_noise
 from sphere import as_fisheyes, axes, degrees_between, direction, pasted, room, seen_by, with_face
 
-from saliency_ros.io.demo_scene import photograph
 from saliency_ros.io.overlay import draw_overlay
 from saliency_ros.io.sources import open_source
 
