@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from saliency_ros.pipeline import Pipeline
     from saliency_ros.result import Face, Region, Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Calibration", "Config", "Face", "Pipeline", "Region", "Result", "SaliencyError"]
 
 _HOMES = {
