@@ -80,7 +80,7 @@ def _cube_places():
     return places
 
 
-def panorama(cards):
+def panorama(cards, turn=AHEAD, position=(0, 0, 0)):
     """The room as a 1920×960 equirectangular image, by way of a cube."""
-    faces = np.vstack([render([*walls(), *cards], _FACE, axes) for axes in _CUBE])
+    faces = np.vstack([render([*walls(), *cards], _FACE, turn @ axes, position) for axes in _CUBE])
     return cv2.remap(faces, _cube_places(), None, cv2.INTER_LINEAR)

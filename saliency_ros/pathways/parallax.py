@@ -36,6 +36,10 @@ _BELIEF, _USUAL = range(2)
 _SLOW = 0.04
 """In cells a frame: slower flow has no reliable direction."""
 
+_LEAST, _LEAST_ON_A_SPHERE = (0.5, 0.04), (0.22, 0.3)
+"""The share of textured cells that must move, and the variance of the rays that must fit.
+A sphere's cells are so large that its far parts seem still."""
+
 _ROUNDS = 6
 _IN_LINE = 0.1
 """The squared sine of the angle within which flow is evidence for its line."""
@@ -70,6 +74,7 @@ class Parallax:
         self._geometry = device.array(_geometry(grid, camera.frame(CELL), model.sphere))
         self._samples = device.zeros((_FIELDS, *(math.ceil(side / _STEP) for side in grid)))
         self._epipole, self._beliefs = device.zeros((1, 3)), device.zeros((2, 2))
+        self._least = tuple(map(f32, _LEAST_ON_A_SPHERE if model.sphere else _LEAST))
         self._speed = device.zeros(grid)
         self._explained, self._around = device.zeros((2, 1, *grid))
 
@@ -81,7 +86,7 @@ class Parallax:
             run(_sample, self._samples, flow, self._field, gate, self._image, geometry)
             samples = self._samples.reshape(_FIELDS, -1)
             run(_fit_epipole, self._epipole, samples)
-            run(_weigh_evidence, beliefs, samples, epipole)
+            run(_weigh_evidence, beliefs, samples, epipole, *self._least)
         run(
             _divide,
             self._speed,
@@ -208,7 +213,9 @@ def _fit_epipole(fit: Array, samples: Array) -> None:
 
 
 @reduction
-def _weigh_evidence(beliefs: Array, samples: Array, fit: Array) -> None:
+def _weigh_evidence(
+    beliefs: Array, samples: Array, fit: Array, least_moving: Scalar, least_spread: Scalar
+) -> None:
     """For flow along the lines, then against them: the belief in parallax, and its mean speed."""
     epipole = fit[0], fit[1], fit[2]
     for way in rows(2):
@@ -223,11 +230,11 @@ def _weigh_evidence(beliefs: Array, samples: Array, fit: Array) -> None:
             count, sliding = count + fits, sliding + fits * speed
             x, y, z = x + fits * ray[0], y + fits * ray[1], z + fits * ray[2]
         count, x, y, z = max(row_sum(count), f32(1)), row_sum(x), row_sum(y), row_sum(z)
-        belief = _ramp(row_sum(moving) / max(row_sum(textured), f32(1)), 0.5, 0.65)
+        belief = _ramp(row_sum(moving) / max(row_sum(textured), f32(1)) / least_moving, 1, 1.3)
         # A fifth of any flow is in line by chance.
         belief *= _ramp(row_sum(in_line) / max(row_sum(flow), f32(1e-3)), 0.45, 0.58)
         belief *= _ramp(count / f32(samples.shape[1]), 0.02, 0.04)
-        belief *= _ramp(f32(1) - (x * x + y * y + z * z) / (count * count), 0.04, 0.06)
+        belief *= _ramp((f32(1) - (x * x + y * y + z * z) / (count * count)) / least_spread, 1, 1.5)
         beliefs[way, _BELIEF], beliefs[way, _USUAL] = belief, row_sum(sliding) / count
 
 

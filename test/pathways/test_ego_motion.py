@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
-from scenes import FRAME_NS, pipeline, with_noise
-from stage import LENS, degrees_between, drive, play, shot
+from scenes import FRAME_NS, last_result, pipeline, with_noise
+from stage import LENS, clutter, degrees_between, drive, panorama, play, shot
 
 from saliency_ros.geometry.pinhole import Pinhole
 from saliency_ros.geometry.sphere import rotation
@@ -47,3 +47,25 @@ def test_two_things_that_move_alike_before_a_still_camera_are_no_parallax():
         return shot([ball(towards(yaw + 10 * t, 0, 1.5)) for yaw in (-22, 18)])
 
     assert len(play(pipeline(pathways="dynamic"), scene, 0.3)[-1][1].regions) == 2
+
+
+@pytest.mark.parametrize("roll", [0, 180])
+def test_a_panoramas_ids_survive_a_quick_turn(roll):
+    model = pipeline(
+        projection="equirectangular", pathways="static,dynamic", panorama__mount__roll=roll
+    )
+    turns = [rotation(30 * step) @ rotation(roll=roll) for step in range(3)]
+    results = [model.process(panorama(FURNITURE, turn)) for turn in turns]
+    assert len({result.gaze.id for result in results}) == 1
+    places = [turn @ result.gaze.direction for turn, result in zip(turns, results, strict=True)]
+    assert degrees_between(places[0], places[-1]) < 3
+
+
+def test_parallax_is_no_motion_on_a_panorama():
+    def moving_share(**settings):
+        model = pipeline(projection="equirectangular", pathways="dynamic", **settings)
+        return (last_result(model, frames).maps["dynamic"] > 0.2).mean()
+
+    frames = [panorama(clutter(sideways=False), position=(0, 0, 1.5 + i / 60)) for i in range(4)]
+    assert moving_share() < 0.01
+    assert moving_share(motion__fixed_camera=True) > 0.15
