@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from saliency_ros.attention.attention import Attention, Observation
 from saliency_ros.checks import check_image, checked_bias, checked_depth, checked_pose
 from saliency_ros.clock import FrameClock
+from saliency_ros.compute.memory import release_memory
 from saliency_ros.compute.select import Placement, on_devices
 from saliency_ros.config import Config, needing_a_reload
 from saliency_ros.errors import ConfigError
@@ -26,6 +27,8 @@ from saliency_ros.three_paths import Fused, ThreePaths
 from saliency_ros.warm_up import warm_up_case
 
 _VIEW_CHANGE = np.radians(1)
+_LAYOUTS_BETWEEN_RELEASES = 4
+"""Python's collector sees few objects in a layout, not its megabytes, and so comes too seldom."""
 
 
 class _Frame(NamedTuple):
@@ -60,7 +63,7 @@ class Pipeline:
         self._bias: NDArray[np.float32] | None = None
         self._steered: tuple[object, ...] = ()
         self._viewed: tuple[object, ...] = ()
-        self._failed = False
+        self._failed, self._layouts = False, 0
         self._stand_in: ThreePaths | None = None
         self._view = View(config, (1, 1), None)
         self.paths = on_devices(config.device, stages, config.threads, self._warm_up)
@@ -151,7 +154,9 @@ class Pipeline:
         view = self._view_for(config, image.shape[:2])
         if not self._fits(self.paths, view.upright.shape):
             self.paths = self._lay_out(self.paths.placement, config, view.upright.shape)
-            self._stand_in = None
+            self._stand_in, self._layouts = None, self._layouts + 1
+            if self._layouts % _LAYOUTS_BETWEEN_RELEASES == 0:
+                release_memory()
         stamp_ns, interval = self._clock.advance(stamp_ns)
         timing = stamp_ns, interval, None if self._failed else interval
         self._failed = False

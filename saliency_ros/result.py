@@ -68,7 +68,12 @@ class PathwayMaps(Mapping[str, NDArray[np.float32]]):
             raw = self._raw[name]
             scaled = raw / np.float32(max(raw.max(), self._floor))
             doubled = cv2.resize(scaled, None, fx=2, fy=2)
-            self._ready[name] = np.minimum(doubled[: self._shape[0], : self._shape[1]], 1)
+            self._ready[name] = np.asarray(
+                cv2.threshold(doubled[: self._shape[0], : self._shape[1]], 1, 1, cv2.THRESH_TRUNC)[
+                    1
+                ],
+                np.float32,
+            )
         return self._ready[name]
 
     def __iter__(self) -> Iterator[str]:

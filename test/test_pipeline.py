@@ -4,6 +4,7 @@ import logging
 import subprocess
 import sys
 import tracemalloc
+import weakref
 from importlib.util import find_spec
 
 import cv2
@@ -166,3 +167,15 @@ def test_a_failure_inside_a_frame_costs_that_frame_only(monkeypatch):
             model.process(portrait()[0])
     after = model.process(portrait()[0])
     assert after.gaze == before and after.maps["dynamic"].max() == 0
+
+
+def test_frames_of_many_sizes_do_not_pile_up_buffers():
+    model, layouts = pipeline(pathways="dynamic", working_size=96), []
+    gc.disable()
+    try:
+        for height in range(40, 64, 2):
+            model.process(np.zeros((height, 96), np.uint8))
+            layouts.append(weakref.ref(model.paths))
+    finally:
+        gc.enable()
+    assert sum(layout() is not None for layout in layouts) <= 4

@@ -1,5 +1,6 @@
 """Human gaze on images or videos: a folder with the media and a `fixations.csv`."""
 
+import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,7 +48,9 @@ def read_gaze(folder: Path) -> list[Stimulus]:
         raise InputError(f"{folder / 'fixations.csv'} has no fixations")
     stimuli = []
     for (kind, name), found in sorted(rows.items()):
-        places = (folder / f"{kind}s" / name, folder / name)
+        # macOS saves an accent as a letter and a mark, where a table has one character.
+        spellings = [name, *(unicodedata.normalize(form, name) for form in ("NFC", "NFD"))]
+        places = [within / each for each in spellings for within in (folder / f"{kind}s", folder)]
         path = next((place for place in places if place.is_file()), None)
         if path is None:
             raise InputError(f"fixations.csv names {name!r}, which is not in {places[0].parent}")

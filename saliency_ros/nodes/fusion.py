@@ -49,6 +49,7 @@ class FusionNode(AttentionNode[FusionSettings]):
             for pathway in settings.pathways
             for part, kind in PARTS[pathway].items()
         ]
+        self._heard_ns = 0
         self._timer = steady_timer(self, _SECONDS_BETWEEN_LOOKS, self._look)
         device = self._fusion.describe()["device"]
         self.get_logger().info(f"Fusing {', '.join(settings.pathways)}, on {device}")
@@ -78,11 +79,17 @@ class FusionNode(AttentionNode[FusionSettings]):
         return named + super().troubles()
 
     def _on_part(self, pathway: Pathway, part: str, message: Any) -> None:
-        if self._inbox.add(pathway, part, message, time.monotonic_ns()):
+        self._heard_ns = time.monotonic_ns()
+        if self._timer.is_canceled():
+            self._timer.reset()
+        if self._inbox.add(pathway, part, message, self._heard_ns):
             self._look()
 
     def _look(self) -> None:
-        self._worker.offer(time.monotonic_ns())
+        now_ns = time.monotonic_ns()
+        self._worker.offer(now_ns)
+        if now_ns - self._heard_ns > 1e9 * (self.settings.patience + 1):
+            self._timer.cancel()  # Nothing can be waiting any more, and an idle node should be idle.
 
     def _fuse(self, woken_ns: int) -> None:
         began_ns = time.monotonic_ns()

@@ -97,3 +97,9 @@ def test_real_gaze_on_panoramas(saliency, data):
     mean = json.loads(saliency(*words)[1])["mean"]
     assert mean["model"]["CC"] > mean["equator prior"]["CC"] + 0.15
     assert mean["model, where salgan360 has maps"]["CC"] > mean["salgan360"]["CC"]
+
+
+def test_accents_match_however_they_are_composed(saliency, table):
+    clean = scores(saliency, table.encode())
+    Path("images/a.png").rename("images/a\u0301.png")
+    assert scores(saliency, table.replace("a.png", "\u00e1.png").encode()) == clean
