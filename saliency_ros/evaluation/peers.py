@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saliency_ros.errors import ModelError
+from saliency_ros.io.opencv_log import silence_opencv
 
 
 class OpenCvStack:
@@ -18,7 +19,7 @@ class OpenCvStack:
         opencv: Any = cv2
         if not hasattr(opencv, "saliency"):
             raise ModelError("the peers need opencv-contrib-python-headless")
-        opencv.utils.logging.setLogLevel(opencv.utils.logging.LOG_LEVEL_ERROR)
+        silence_opencv()
         static = opencv.saliency.StaticSaliencyFineGrained_create()
         motion = opencv.saliency.MotionSaliencyBinWangApr2014_create()
         motion.setImagesize(*size)

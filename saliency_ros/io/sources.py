@@ -18,6 +18,7 @@ from saliency_ros.io.image_file import (
     list_images,
     read_image,
 )
+from saliency_ros.io.opencv_log import silence_opencv
 
 
 def open_source(name: str, rate: float = DEFAULT_RATE) -> Source:
@@ -69,7 +70,7 @@ class Webcam:
 
     def __init__(self, name: str) -> None:
         self._name = name
-        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # type: ignore[attr-defined]
+        silence_opencv()
         self._capture = cv2.VideoCapture(int(name) if name.isdecimal() else name, cv2.CAP_V4L2)
         if not self._capture.isOpened():
             raise InputError(f"webcam {name} is missing, in use, or not yours to read")

@@ -89,7 +89,7 @@ class FusionNode(AttentionNode[FusionSettings]):
         now_ns = time.monotonic_ns()
         self._worker.offer(now_ns)
         if now_ns - self._heard_ns > 1e9 * (self.settings.patience + 1):
-            self._timer.cancel()  # Nothing can be waiting any more, and an idle node should be idle.
+            self._timer.cancel()  # Nothing can be waiting any more.
 
     def _fuse(self, woken_ns: int) -> None:
         began_ns = time.monotonic_ns()
