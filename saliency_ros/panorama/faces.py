@@ -89,7 +89,7 @@ class SectorSearch:
         self._detector = model.detector(device, self._picture, _SCORE_OFFSETS[0])
         self._min_score = model.min_score
         self._gather = source.gather(map(_rays, _SECTORS), len(_SECTORS), _FOCUS)
-        self._searches = [device.task([partial(self._search, i)]) for i in range(len(_SECTORS))]
+        self.searches = [device.task([partial(self._search, i)]) for i in range(len(_SECTORS))]
         self._next = 0
 
     def __call__(self, interval: float | None) -> Detections:
@@ -110,7 +110,7 @@ class SectorSearch:
         return np.concatenate([self._boxes(sector) for sector in sectors])
 
     def _boxes(self, sector: int) -> Detections:
-        self._searches[sector].run()
+        self.searches[sector].run()
         boxes = self._detector.detections(restart=True)
         if self._detector.on_device is not None:
             least = self._min_score + np.interp(boxes[:, 2], _WIDTHS, _SCORE_OFFSETS)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_ros.compute.device import Device, Work
+from saliency_ros.compute.device import Device, Task, Work
 from saliency_ros.compute.kernel import Array
 from saliency_ros.compute.select import Placement
 from saliency_ros.config import Config
@@ -45,6 +45,11 @@ class SphereStages(Stages[PanoramaSource]):
     ) -> None:
         self._camera = PanoramicCamera(config, input_shape)
         super().__init__(placement, config, sphere_shape(config), models, maps)
+
+    def alone(self) -> dict[str, Task]:
+        """See `Stages`."""
+        one_search = {"face, one sector": self._search.searches[0]} if self._search else {}
+        return super().alone() | one_search
 
     def _fitted(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
         return as_bgr(resized(image, kept_shape(image.shape)))
