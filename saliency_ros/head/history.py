@@ -66,14 +66,15 @@ class Pursuit:
         """Takes the angles that would have faced the target at `stamp`."""
         stamps = self._stamps
         kept = sum(each >= stamp - _PURSUIT_SECONDS for each in stamps)
+        kept = kept and max(kept, min(len(stamps), 3))  # A slow camera needs a longer memory.
         if kept and (stamp <= stamps[-1] or np.abs(place - self.at(stamp)).max() > _JUMP):
             kept = 0
         self._stamps = stamps = [*stamps[len(stamps) - kept :], stamp]
         self._places = [*self._places[len(self._places) - kept :], place]
         self.velocity = np.zeros(2)
-        if kept >= 2 and stamp - stamps[0] >= _LEAST_SPAN:
-            times = np.array(stamps) - np.mean(stamps)
-            slope = times @ (self._places - place) / (times @ times)
+        if kept >= 3 and stamp - stamps[0] >= _LEAST_SPAN:
+            # The median, because a small step to the next thing is no speed.
+            slope = np.median(np.diff(self._places, axis=0) / np.diff(stamps)[:, None], axis=0)
             # A still target's jitter must not be magnified.
             self.velocity = slope * np.clip(np.hypot(*slope) / _DRIFT - 1, 0, 1)
 

@@ -197,3 +197,8 @@ def test_the_360_camera_brings_the_head_to_someone_that_it_cannot_see(yunet):
     )
     assert off[t < 0.5].min() > 70 and off[-1] < 2
     assert head.state == "following a target"
+
+
+def test_a_small_step_to_the_next_thing_is_not_taken_for_speed():
+    _, joints = run(controller(), oracle(lambda t: towards(4.5 * (t > 1))), 2.5, rate=20)
+    assert np.degrees(-joints[:, 0]).max() == pytest.approx(4.5, abs=0.3)
