@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from saliency_ros.attention.peaks import find_peaks
 from saliency_ros.attention.regions import Peak
+from saliency_ros.attention.tracks import apart
+from saliency_ros.compute.host import compiled
 from saliency_ros.config import RegionSettings
 from saliency_ros.geometry.camera import Points
 from saliency_ros.geometry.panoramic import PanoramicCamera
@@ -20,7 +22,7 @@ _OUTLINE = np.array([(x, y) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]) 
 _SUMMIT = 0.75
 """A peak's direction is the mean of the cells above this share of its height."""
 
-_NEAR = math.cos(math.radians(10))
+_NEAR = math.radians(10)
 
 
 class SphereDescriber:
@@ -51,27 +53,21 @@ class SphereDescriber:
         # Cut the sphere open where it is dullest, so that no peak is split.
         cut = int(fused.max(axis=0).argmin())
         most = settings.candidates + settings.max_count + len(faces)
-        earlier: list[Points] = []
-        for x, y, score, *extent in find_peaks(
-            np.roll(fused, -cut, 1), most, settings.min_contrast
-        ):
-            rough = self._grid.rays(np.array([x + cut, y]))
-            near = self._rays @ rough > _NEAR
-            weights = (near * self._areas * (fused - _SUMMIT * score).clip(0))[..., None]
-            direction = (weights * self._rays).sum(axis=(0, 1)) + 1e-9 * rough
-            direction /= np.linalg.norm(direction)
-            if any(direction @ other > _NEAR for other in earlier):
-                continue  # A pole's whole row is one place.
-            earlier.append(direction)
-            low, high = np.reshape(extent, (2, 2))
-            outline = self._grid.rays((low + high) / 2 + (high - low) * _OUTLINE + (cut, 0))
+        found = find_peaks(np.roll(fused, -cut, 1), most, settings.min_contrast)
+        found[:, [0, 3, 5]] += cut
+        directions = self._grid.rays(found[:, :2])
+        distinct = _centre(directions, found[:, 2].copy(), fused, self._rays, self._areas)
+        low, high = found[:, None, 3:5], found[:, None, 5:7]
+        outlines = self._grid.rays((low + high) / 2 + (high - low) * _OUTLINE)
+        for index in np.flatnonzero(distinct):
+            (x, y, score), direction = found[index, :3].tolist(), directions[index]
             on_face = (
-                index
-                for index, face in enumerate(faces)
+                number
+                for number, face in enumerate(faces)
                 if direction @ face.direction > math.cos(face.size[1] / 2 + math.tau / width)
             )
-            cues = coarse[:3, int(y), int(x + cut) % width].tolist()
-            yield Peak(*self._place(direction, outline), float(score), cues, next(on_face, None))
+            cues = coarse[:3, int(y), int(x) % width].tolist()
+            yield Peak(*self._place(direction, outlines[index]), score, cues, next(on_face, None))
 
     def _place(
         self, level: Points, outline: Points
@@ -83,3 +79,26 @@ class SphereDescriber:
         )
         box = (left % camera.shape[1], top, max(right - left, 1), max(bottom - top, 1))
         return box, (*camera.lens.pixels(direction).tolist(),), (*direction.tolist(),)
+
+
+@compiled
+def _centre(
+    directions: Points, scores: Points, fused: NDArray[np.float32], rays: Points, areas: Points
+) -> NDArray[np.bool_]:
+    """Moves each direction to its summit's mean, and says which are apart from the earlier ones."""
+    distinct = np.ones(len(directions), np.bool_)
+    for peak, direction in enumerate(directions):
+        x = y = z = 0.0
+        for row in range(fused.shape[0]):
+            for column in range(fused.shape[1]):
+                weight, ray = fused[row, column] - _SUMMIT * scores[peak], rays[row, column]
+                if weight > 0 and apart(ray, direction) < _NEAR:
+                    weight *= areas[row, 0]
+                    x, y, z = x + weight * ray[0], y + weight * ray[1], z + weight * ray[2]
+        size = math.sqrt(x * x + y * y + z * z)
+        if size > 0:
+            direction[0], direction[1], direction[2] = x / size, y / size, z / size
+        for other in range(peak):  # A pole's whole row is one place.
+            if distinct[other] and apart(directions[other], direction) < _NEAR:
+                distinct[peak] = False
+    return distinct
