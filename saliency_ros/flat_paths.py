@@ -10,6 +10,7 @@ from saliency_ros.compute.select import Placement
 from saliency_ros.config import Config
 from saliency_ros.geometry.camera import CameraModel, Points
 from saliency_ros.geometry.resize import fitted_shape
+from saliency_ros.networks.weights import droop
 from saliency_ros.pathways.ego_motion import measured_turn
 from saliency_ros.pathways.faces.boxes import Detections
 from saliency_ros.stages.flat import FlatStages
@@ -23,13 +24,15 @@ class FlatPaths(ThreePaths):
     def __init__(
         self, placement: Placement, config: Config, input_shape: tuple[int, ...], models: Models
     ) -> None:
+        learned = config.model == "learned" and "static" in config.pathways
+        self._droop = droop(config.network.weights) if learned else 0.0
         stages = partial(FlatStages, placement, config, input_shape, models)
         super().__init__(placement, config, fitted_shape(input_shape, config.working_size), stages)
 
     def describe(self, fused: Fused, shape: tuple[int, ...], camera: CameraModel) -> Sightings:
         """See `ThreePaths`."""
         faces = describe_faces(fused.faces, self.shape, shape, camera)
-        peaks = flat_peaks(fused.coarse, faces, shape, camera, self.config.regions)
+        peaks = flat_peaks(fused.coarse, faces, shape, camera, self.config.regions, self._droop)
         return faces, rank_regions(peaks, faces, self.config.regions)
 
     def serves(self, shape: tuple[int, ...]) -> bool:

@@ -51,12 +51,17 @@ def flat_peaks(
     shape: tuple[int, ...],
     camera: CameraModel,
     settings: RegionSettings,
+    droop: float = 0.0,
 ) -> Iterator[Peak]:
-    """The peaks of `coarse`, the three cues and their sum on any grid, highest first."""
+    """The peaks of `coarse`, the three cues and their sum on any grid, highest first.
+
+    Each point is raised by a share `droop` of the height, to lie on what causes the peak.
+    """
     peaks = find_peaks(coarse[3], settings.candidates + len(faces), settings.min_contrast)
     cues = coarse[:3, peaks[:, 1].astype(int), peaks[:, 0].astype(int)].T.tolist()
     peaks[:, [0, 3, 5]] *= shape[1] / coarse.shape[2]
     peaks[:, [1, 4, 6]] *= shape[0] / coarse.shape[1]
+    peaks[:, 1] = np.maximum(peaks[:, 1] - droop * shape[0], peaks[:, 4])
     rays = camera.rays(peaks[:, :2]).tolist()
     for index, (x, y, score, left, top, right, bottom) in enumerate(peaks.tolist()):
         face = next((i for i, face in enumerate(faces) if _contains(face.box, x, y)), None)

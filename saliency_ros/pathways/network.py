@@ -3,8 +3,8 @@
 import math
 
 from saliency_ros.compute.device import Device, Network
-from saliency_ros.compute.kernel import Array, Scalar, columns, f32, kernel, rows
-from saliency_ros.compute.sampling import bilinear, clamp, to_planes
+from saliency_ros.compute.kernel import Array, columns, f32, kernel, rows
+from saliency_ros.compute.sampling import clamp, to_planes
 from saliency_ros.compute.statistics import STATISTICS, measure
 from saliency_ros.networks.network_file import InputSize
 from saliency_ros.pathways.noise import above_noise, noise_levels
@@ -64,23 +64,16 @@ class SceneGate:
 
 
 class NetworkPathway:
-    """Writes the network's map for `frame` to `out`, raised by a share `rise` of its height."""
+    """Writes the network's map for `frame` to `out`."""
 
     def __init__(
-        self,
-        device: Device,
-        network: Network,
-        size: InputSize,
-        out: Array,
-        frame: Array,
-        rise: float = 0,
+        self, device: Device, network: Network, size: InputSize, out: Array, frame: Array
     ) -> None:
         self._device, self._network, self._out, self._frame = device, network, out, frame
         height, width = size.for_image(frame.shape)
         self._planes = device.zeros((1, 3, *frame.shape[:2]))
         self._to_input = Shrinker(device, self._planes.shape[1:], (height, width))
-        self._map, self._raised = device.zeros((2, 1, height // size.stride, width // size.stride))
-        self._rise = f32(rise * self._map.shape[1])
+        self._map = device.zeros((1, height // size.stride, width // size.stride))
         self._gate = SceneGate(device, (height, width), pixels_across=frame.shape[1])
 
     def __call__(self) -> None:
@@ -88,16 +81,8 @@ class NetworkPathway:
         self._device.run(to_planes, self._planes, self._frame.reshape(len(self._frame), -1))
         image = self._to_input(self._planes[0])
         self._network(self._map, image[None])
-        self._device.run(_raise, self._raised[0], self._map, self._rise)
-        self._device.resize(self._out[None], self._raised, cubic=True)
+        self._device.resize(self._out[None], self._map, cubic=True)
         self._gate(self._out, image)
-
-
-@kernel
-def _raise(out: Array, planes: Array, cells: Scalar) -> None:
-    for y in rows(out.shape[0]):
-        for x in columns(out.shape[1]):
-            out[y, x] = bilinear(planes, 0, f32(x), f32(y) + cells)
 
 
 @kernel

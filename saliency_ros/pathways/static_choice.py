@@ -7,7 +7,7 @@ from saliency_ros.compute.device import Device, Network
 from saliency_ros.compute.kernel import Array
 from saliency_ros.config import Config
 from saliency_ros.networks.network_file import InputSize
-from saliency_ros.networks.weights import SHIPPED, SHIPPED_RISE, load_network
+from saliency_ros.networks.weights import SHIPPED, load_network
 from saliency_ros.pathways.network import NetworkPathway
 from saliency_ros.pathways.static import GaborPathway
 
@@ -24,15 +24,13 @@ class StaticModel:
         gabor = config.model == "thesis" and config.projection == "pinhole"
         self._file = None if gabor else load_network(config.network.weights)
         self.name = Path(config.network.weights or SHIPPED).name if self._file else "gabor"
-        shipped = self._file and SHIPPED.samefile(config.network.weights or SHIPPED)
-        self._rise = SHIPPED_RISE if shipped else 0.0
         self._networks: dict[str, Network] = {}
 
     def pathway(self, device: Device, out: Array, frame: Array) -> Callable[[], None]:
         """The work that writes the map of `frame` to `out`."""
         if self._file is None:
             return GaborPathway(device, self._config, out, frame)
-        return NetworkPathway(device, *self.network(device), out, frame, self._rise)
+        return NetworkPathway(device, *self.network(device), out, frame)
 
     def network(self, device: Device) -> tuple[Network, InputSize]:
         """The network on `device`, and the size that it takes."""
