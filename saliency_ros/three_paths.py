@@ -71,7 +71,6 @@ class ThreePaths(ABC):
         self._reduced = [device.zeros((4, *cells(shape, stride))) for stride in (4, 8)]
         self._face_map = FaceMap(device, config, self.maps.device[FACE], shape)
         self.fusion = Fusion(device, config, self.maps.device, self._face_map.mean_confidence)
-        self._motions: list[NDArray[np.float32]] = []
         self.stages = make_stages(self.maps.device)
         self._from_the_host = [
             index
