@@ -1,7 +1,5 @@
 import os
-import shutil
 import signal
-from pathlib import Path
 
 import pytest
 from bags import at, camera, jpeg, stamp_ns, write_bag
@@ -29,14 +27,16 @@ def test_the_player_loops_a_bag_and_its_clock_for_either_transport(graph, bag):
     graph.until(lambda: len(images) >= 8 and len(packed) >= 8)
     for heard in (images, packed):
         assert [stamp_ns(each) for each in heard[:8]] == [at(index % 4) for index in range(8)]
-    times = [tick.clock.sec * 10**9 + tick.clock.nanosec for tick in ticks]
-    assert (min(times), max(times), times != sorted(times)) == (at(0), at(3), True)
+
+    def times():
+        return [tick.clock.sec * 10**9 + tick.clock.nanosec for tick in ticks]
+
+    # The clock keeps only its newest tick, so any one of them may be missed.
+    graph.until(lambda: len(set(times())) > 4 and times() != sorted(times()))
+    assert at(0) <= min(times()) < max(times()) <= at(3)
 
 
-def test_ros2_launch_replays_on_simulated_time(graph, bag):
-    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
-    if not (shutil.which("ros2") and any(Path(p, "lib/saliency_ros").is_dir() for p in prefixes)):
-        pytest.skip("needs ros2 launch, and this package built by colcon and sourced")
+def test_ros2_launch_replays_on_simulated_time(graph, bag, ros2):
     from rcl_interfaces.srv import GetParameters
 
     arguments = [f"bag:={bag}", "loop:=true", "rate:=0.2", f"namespace:={graph.namespace}"]
