@@ -6,9 +6,12 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from saliency_ros.errors import InputError
 from saliency_ros.nodes.lifecycle import steady_timer
+from saliency_ros.nodes.wire import read_message
 
 _SECONDS_BETWEEN_CHECKS = 0.5
+_SECONDS_BETWEEN_WARNINGS = 5.0
 
 
 class MatchedSubscription:
@@ -49,7 +52,17 @@ class MatchedSubscription:
     def _subscribe(self) -> Any:
         reliability, durability = self._policies
         qos = QoSProfile(depth=self._depth, reliability=reliability, durability=durability)
-        return self._node.create_subscription(self._kind, self._topic, self._callback, qos)
+        # Raw, because Fast DDS can loop for ever on a message that it fails to deserialise.
+        return self._node.create_subscription(self._kind, self._topic, self._take, qos, raw=True)
+
+    def _take(self, wire: bytes) -> None:
+        try:
+            message = read_message(wire, self._kind)
+        except InputError as error:
+            text = f"On {self._resolved}, {error}"
+            self._node.get_logger().warning(text, throttle_duration_sec=_SECONDS_BETWEEN_WARNINGS)
+        else:
+            self._callback(message)
 
     def _follow(self) -> None:
         offered = self._offered()

@@ -96,6 +96,10 @@ def graph(rclpy, tmp_path):
     for process in graph.processes:
         if process.poll() is None:
             os.killpg(process.pid, 2)
-    for process in graph.processes:
-        process.wait(60)
-    graph.node.destroy_node()
+    try:
+        for process in graph.processes:
+            process.wait(60)
+    finally:
+        for process in graph.processes:
+            process.kill()
+        graph.node.destroy_node()

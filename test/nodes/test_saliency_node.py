@@ -16,6 +16,7 @@ from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 
@@ -106,6 +107,8 @@ def test_it_hears_either_camera_and_survives_malformed_frames(graph):
     graph.until(lambda: "too few" in node.log(), lambda: camera.publish(short))
     for bad in (Image(), Image(height=1, width=1, step=4, encoding="32FC1", data=b"1234")):
         camera.publish(bad)
+    cut = serialize_message(picture())[:5000]
+    graph.until(lambda: "not a whole Image" in node.log(), lambda: camera.publish(cut))
     upright = picture(0, np.rot90(FRAME)[..., 0].copy())
     graph.until(lambda: maps[-1].height == 160, lambda: camera.publish(upright))
     assert "Traceback" not in node.log()
