@@ -5,6 +5,7 @@ import sys
 from importlib import import_module
 
 import numpy as np
+from numba.cuda.simulator.kernelapi import FakeCUDAShared
 
 from saliency_ros.compute import cuda_compiler
 from saliency_ros.compute.cuda_compiler import cuda, for_cuda
@@ -14,6 +15,21 @@ from saliency_ros.compute.cuda_compiler import cuda, for_cuda
 # can run as plain Python.
 cuda_compiler._inline = lambda function: function
 sys.setswitchinterval(1e-5)
+
+
+class _Allocations(dict):
+    """The simulator looks a shared array up and then makes it, so threads could get one each."""
+
+    def get(self, key):
+        return self.setdefault(key, np.empty(cuda_compiler.REDUCTION_THREADS, np.float32))
+
+
+def _one_array_a_block(shared, size, initialise=FakeCUDAShared.__init__):
+    initialise(shared, size)
+    shared._allocations = _Allocations()
+
+
+FakeCUDAShared.__init__ = _one_array_a_block
 
 for module, name, before, after in pickle.load(sys.stdin.buffer):
     kernel = getattr(import_module(module), name)
