@@ -41,7 +41,7 @@ class Camera:
         fail: Callable[[Exception], None],
     ) -> None:
         self._node, self._throughput, self._work, self._fail = node, throughput, work, fail
-        kind, self._name, self._types = Image, "image", IMAGE_TYPES[:]
+        kind, self._name, self._types = Image, "image", IMAGE_TYPES
         queue = _QUEUE
         if transport == "compressed":
             kind, self._types, queue = CompressedImage, IMAGE_TYPES[::-1], _COMPRESSED_QUEUE

@@ -8,7 +8,7 @@ _SILENT_AFTER = 2.0
 
 
 class Throughput:
-    """Each count is raised by one thread only.
+    """The totals since the node began.
 
     Attributes:
         dropped: Overtaken by a newer frame.

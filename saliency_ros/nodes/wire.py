@@ -16,7 +16,7 @@ _PREAMBLE = 4
 
 
 def read_message(wire: bytes, kind: Any) -> Any:
-    """An `Image`'s pixels are not copied: at 3840×1920 that would take longer than receiving it."""
+    """An `Image` comes as plain fields, whose pixels share `wire`'s memory."""
     try:
         if kind is Image and wire.startswith(_PLAIN_LITTLE_ENDIAN):
             return _image(_Reader(wire))

@@ -1,9 +1,9 @@
 """Reads an ordinary camera's turn from the motion that was fitted to its image."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from saliency_ros.compute.host import compiled
 from saliency_ros.geometry.camera import CameraModel, Points
 from saliency_ros.pathways.camera_motion import displacement
 
@@ -21,10 +21,10 @@ def measured_turn(
         u, v = displacement(parameters, x, y)
         pixels += [shape[1] / 2 + x * unit, shape[0] / 2 + y * unit]
         pixels += [pixels[-2] + u * unit, pixels[-1] + v * unit]
-    return np.asarray(_rotation(camera.rays(np.array(pixels).reshape(-1, 2))))
+    return _rotation(camera.rays(np.array(pixels).reshape(-1, 2)))
 
 
-@numba.njit(cache=True)
+@compiled
 def _rotation(rays: Points) -> Points:
     """From each probe's ray now and before, in turn."""
     now, before, turn = _axes(rays[::2]), _axes(rays[1::2]), np.zeros((3, 3))
@@ -34,7 +34,7 @@ def _rotation(rays: Points) -> Points:
     return turn
 
 
-@numba.njit(cache=True)
+@compiled
 def _axes(probes: Points) -> Points:
     """As rows, a frame that is fixed to the four rays."""
     axes = np.empty((3, 3))

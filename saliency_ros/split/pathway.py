@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from saliency_ros.clock import FrameClock
+from saliency_ros.compute.memory import release_memory
 from saliency_ros.compute.select import Placement, on_devices
 from saliency_ros.config import Config, Pathway
 from saliency_ros.geometry.view import View
@@ -28,6 +29,7 @@ class LonePathway:
         """What the pathway finds in the stream's next frame, valid until the one after."""
         if image.shape[:2] != self._view.shape or self._laid_out_for is not self._config:
             self._lay_out(self._placement, self._config, image.shape)
+            release_memory()
         try:
             return self._run(image, self._clock.advance(stamp_ns)[1])
         except BaseException:

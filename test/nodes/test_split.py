@@ -127,17 +127,14 @@ def test_over_two_hosts_a_pathway_is_killed_and_comes_back(hosts, graph):
 
 
 @pytest.fixture
-def ros2():
-    prefixes = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
-    if not (shutil.which("ros2") and any(Path(p, "lib/saliency_ros").is_dir() for p in prefixes)):
-        pytest.skip("needs ros2 launch, and this package built by colcon and sourced")
+def multi_gpu(ros2):
     return ["ros2", "launch", "saliency_ros", "multi_gpu.launch.py"]
 
 
 @pytest.mark.parametrize(("split", "nodes"), [("process", 1), ("nodes", 4)])
-def test_the_launch_file_wires_either_form(ros2, graph, split, nodes):
+def test_the_launch_file_wires_either_form(multi_gpu, graph, split, nodes):
     where = [f"namespace:={graph.namespace}", "image:=cam/image_raw"]
-    launch = graph.run(*ros2, "gpus:=cpu,cpu,cpu,cpu", f"split:={split}", *where)
+    launch = graph.run(*multi_gpu, "gpus:=cpu,cpu,cpu,cpu", f"split:={split}", *where)
     camera = graph.node.create_publisher(Image, "cam/image_raw", 1)
     targets = graph.listen(PointStamped, "saliency/gaze_target")
     statuses = graph.listen(DiagnosticArray, "/diagnostics")
@@ -156,7 +153,7 @@ def test_the_launch_file_wires_either_form(ros2, graph, split, nodes):
     assert launch.log().count("finished cleanly") == nodes
 
 
-def test_the_launch_file_refuses_a_gpu_that_does_not_exist(ros2):
-    done = subprocess.run([*ros2, "gpus:=cpu,99"], capture_output=True, text=True, timeout=120)
+def test_the_launch_file_refuses_a_gpu_that_does_not_exist(multi_gpu):
+    done = subprocess.run([*multi_gpu, "gpus:=cpu,99"], capture_output=True, text=True, timeout=120)
     assert done.returncode and "GPU" in done.stdout + done.stderr
     assert "process started" not in done.stdout
