@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -46,6 +47,8 @@ class Person:
         direction: The unit ray through `point`.
         distance: Metres along that ray, from depth or their size; None if unknown.
         face: Their entry of `Result.faces`, or None.
+        facing: Whether their head is turned to the camera.
+        speaking: From 0 to 1, by how their mouth moves.
     """
 
     id: int
@@ -55,6 +58,8 @@ class Person:
     direction: tuple[float, float, float]
     distance: float | None = None
     face: Face | None = None
+    facing: bool = False
+    speaking: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +86,24 @@ class Region:
 
 
 Thing = Face | Person | Region
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """Something that changed in a frame.
+
+    Attributes:
+        kind: A person "appeared" or "left"; the "gaze" moved; or a command was "released" or
+            "refused".
+        id: The person's or the target's; 0 if there is none.
+        cue: As for a region; empty if there is none.
+        reason: Why, in a few words. docs/gaze.md lists them.
+    """
+
+    kind: Literal["appeared", "left", "gaze", "released", "refused"]
+    id: int = 0
+    cue: str = ""
+    reason: str = ""
 
 
 class PathwayMaps(Mapping[str, NDArray[np.float32]]):
@@ -122,6 +145,7 @@ class Result:
         people: Nearest first. Every face is one of theirs.
         regions: Most salient first.
         gaze: The region to look at now, at its smoothed place; None if nothing is worth a look.
+        events: What changed in this frame, in order.
         panorama: A 360° camera's geometry. Its maps are equirectangular and level, whatever the
             input's layout; boxes and points are in input pixels all the same.
     """
@@ -133,4 +157,5 @@ class Result:
     regions: tuple[Region, ...]
     gaze: Region | None
     people: tuple[Person, ...] = ()
+    events: tuple[Event, ...] = ()
     panorama: SphericalCamera | None = None
