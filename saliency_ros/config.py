@@ -315,6 +315,7 @@ class Config(Settings):
         "A TF frame, such as `odom`, in which attention remembers things; empty to "
         "follow the camera's turning by sight.",
     )
+    ros4hri: bool = option(False, "Also publish people as REP 155 has them, under `/humans`.")
     camera: CameraSettings = CameraSettings()
     weights: WeightSettings = WeightSettings()
     gaze: GazeSettings = GazeSettings()

@@ -104,7 +104,7 @@ def _choices(flag: str, topics: list[str]) -> str:
 
 
 def _is_ours(topic: str) -> bool:
-    return topic.split("/")[-2:-1] == ["saliency"]
+    return topic.split("/")[-2:-1] == ["saliency"] or topic.startswith("/humans/")
 
 
 def _of_kind(recording: Recording, *kinds: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Writes the live node's topics to an MCAP file."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,13 @@ from saliency_ros.bags.source import Input
 from saliency_ros.media.durable.mcap_file import GrowingMcap
 from saliency_ros.media.writers.writer import Processed, WriterOptions
 from saliency_ros.messages import types
+from saliency_ros.messages.humans import HUMAN_TOPICS, personal_topics
 from saliency_ros.messages.image_message import image_message
-from saliency_ros.messages.outputs import TOPICS
+from saliency_ros.messages.outputs import TOPICS, Outputs, Topics
 
+_log = logging.getLogger(__name__)
+_MOST_CHANNELS = 65_000
+"""MCAP numbers them in 16 bits."""
 _NEVER = {"sec": 0, "nsec": 0}
 # Reliable and transient local, in the numbers that every distribution's rosbag2 reads.
 _LATCHED = {"history": 1, "depth": 100, "reliability": 1, "durability": 1, "liveliness": 0}
@@ -40,6 +45,7 @@ class BagWriter:
         self._schemas: dict[str, int] = {}
         self._channels: dict[str, int] = {}
         self._early: dict[Any, Input] = {}
+        self._full = False
         # Without the timings, so that two runs give the same bytes.
         described = options.describe()
         made_by = ("format_version", "saliency_ros", "models", "config")
@@ -56,9 +62,9 @@ class BagWriter:
         frame, outputs = done.frame, done.outputs
         time_ns = max(frame.stamp_ns if frame.recorded_ns is None else frame.recorded_ns, 0)
         messages = [
-            (f"/{name}", kind, message)
-            for name, (kind, build) in self._topics.items()
-            if (message := build(outputs)) is not None
+            (name, kind, message)
+            for name, (kind, build) in (self._topics | self._humans(outputs)).items()
+            for message in outputs.messages(build)
         ]
         if self._options.inputs and frame.header is None:
             image = image_message(types.make, outputs.header, frame.image)
@@ -86,11 +92,23 @@ class BagWriter:
         """See `Writer`."""
         self._file.close()
 
+    def _humans(self, outputs: Outputs) -> Topics:
+        if not outputs.config.ros4hri:
+            return {}
+        if len(self._channels) < _MOST_CHANNELS:
+            return HUMAN_TOPICS | personal_topics(outputs)
+        if not self._full:
+            self._full = True
+            _log.warning(
+                "The .mcap can hold no more people's own topics; cut the input with --time"
+            )
+        return HUMAN_TOPICS
+
     def _add(self, time_ns: int, messages: list[tuple[str, str, Any]]) -> None:
         self._file.add(
             [
                 records.Message(
-                    channel_id=self._channel(topic, kind),
+                    channel_id=self._channel(f"/{topic.lstrip('/')}", kind),
                     log_time=time_ns,
                     publish_time=time_ns,
                     sequence=0,
@@ -110,7 +128,7 @@ class BagWriter:
         if topic not in self._channels:
             channel = records.Channel(
                 id=len(self._channels) + 1,
-                topic=f"/{topic.lstrip('/')}",
+                topic=topic,
                 message_encoding="cdr",
                 schema_id=self._schemas[kind],
                 metadata={

@@ -1,13 +1,20 @@
 """Builds the output messages, through whichever factory makes the message objects."""
 
+import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from saliency_ros.cameras.axes import in_axes
+from saliency_ros.cameras.camera import Camera
+from saliency_ros.cameras.flat import FlatCamera
 from saliency_ros.cameras.pinhole import Calibration
 from saliency_ros.config import PATHWAYS, Config
+from saliency_ros.media.writers.cutouts import cut_out
 from saliency_ros.media.writers.overlay import Picture, as_grey_levels, draw_overlay
 from saliency_ros.messages.camera_info import scaled_camera_info
 from saliency_ros.messages.image_message import image_message
@@ -17,6 +24,11 @@ from saliency_ros.result import Result, Thing
 Make = Callable[..., Any]
 """`make("std_msgs/Header", frame_id=...)` gives a message; fields left out take their defaults."""
 
+Topics = dict[str, tuple[str, Callable[["Outputs"], Any]]]
+"""Each topic's type, and what builds its message for a frame: one, a list or None."""
+
+EVENTS_TOPIC = "saliency/events"
+_VIEW_ZOOM_OUT, _LEAST_VIEW = 1.5, 96
 _IMAGE, _POSES = "sensor_msgs/Image", "geometry_msgs/PoseArray"
 _DETECTIONS = "vision_msgs/Detection2DArray"
 
@@ -28,6 +40,7 @@ class Outputs:
     Attributes:
         calibration: The one that gave the rays, or None.
         info: The camera's message, if its R and P can rectify the frame.
+        since_ns: The stamp of the frame at which ids last started from 1.
     """
 
     make: Make
@@ -37,6 +50,26 @@ class Outputs:
     config: Config
     calibration: Calibration | None = None
     info: Any = None
+    since_ns: int = 0
+
+    @cached_property
+    def camera(self) -> Camera:
+        """The one that gave the rays."""
+        return self.result.panorama or FlatCamera(self.config, self.picture.shape, self.calibration)
+
+    @property
+    def has_picture(self) -> bool:
+        """False for the black stand-in of a fusion that has not heard the camera."""
+        return any(self.picture.strides)
+
+    def messages(self, build: Callable[["Outputs"], Any]) -> list[Any]:
+        """What one of `Topics` has for this frame."""
+        built = build(self)
+        return built if isinstance(built, list) else [] if built is None else [built]
+
+    def events(self) -> list[dict[str, Any]]:
+        """Each event as a JSON object."""
+        return [{"stamp_ns": self.result.stamp_ns} | vars(each) for each in self.result.events]
 
     def image(self, picture: Picture) -> Any:
         """An `Image`."""
@@ -50,11 +83,16 @@ class Outputs:
         return self.make("geometry_msgs/PointStamped", header=self.header, point=point)
 
     def gaze_view(self) -> Any:
-        """An undistorted `Image` of a panorama's gaze target, or None."""
+        """An upright `Image` of the gaze target, or None if that is not in view."""
         panorama, gaze = self.result.panorama, self.result.gaze
-        return (
-            self.image(panorama.view(self.picture, gaze.direction)) if panorama and gaze else None
-        )
+        if not (gaze and self.has_picture):
+            return None
+        if panorama:
+            return self.image(panorama.view(self.picture, gaze.direction))
+        inside = np.clip([gaze.point], 0, self.picture.shape[1::-1])
+        if self.camera.lens.rays(inside)[0] @ gaze.direction < math.cos(math.radians(3)):
+            return None
+        return self.image(cut_out(self.picture, self.camera, gaze.box, _VIEW_ZOOM_OUT, _LEAST_VIEW))
 
     def poses(self, things: Sequence[Thing]) -> Any:
         """A `PoseArray`."""
@@ -122,9 +160,13 @@ def _pathway(name: str) -> Callable[[Outputs], Any]:
     return lambda out: out.image(as_grey_levels(out.result.maps[name]))
 
 
-TOPICS: dict[str, tuple[str, Callable[[Outputs], Any]]] = {
+TOPICS: Topics = {
     # In the order of publishing: what steers a robot goes before what is slow to draw.
     "saliency/gaze_target": ("geometry_msgs/PointStamped", Outputs.gaze_target),
+    EVENTS_TOPIC: (
+        "std_msgs/String",
+        lambda out: [out.make("std_msgs/String", data=json.dumps(each)) for each in out.events()],
+    ),
     "saliency/gaze": (
         _DETECTIONS,
         lambda out: out.detections([out.result.gaze] if out.result.gaze else []),

@@ -25,7 +25,14 @@ _VISION_MSGS = {
     ),
     "Detection2DArray": "std_msgs/Header header\nDetection2D[] detections",
 }
-_VIDEO_MSGS = {
+_OTHER_MSGS = {
+    "hri_msgs/IdsList": "std_msgs/Header header\nstring[] ids",
+    "hri_msgs/IdsMatch": (
+        "string id1\nint8 id1_type\nstring id2\nint8 id2_type\nfloat32 confidence"
+    ),
+    "hri_msgs/NormalizedRegionOfInterest2D": (
+        "std_msgs/Header header\nfloat32 xmin\nfloat32 ymin\nfloat32 xmax\nfloat32 ymax\nfloat32 c"
+    ),
     "foxglove_msgs/CompressedVideo": (
         "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format"
     ),
@@ -46,7 +53,7 @@ def _store() -> "Typestore":
     store = get_typestore(Stores.ROS2_JAZZY)
     for name, fields in _VISION_MSGS.items():
         store.register(get_types_from_msg(fields, f"vision_msgs/msg/{name}"))
-    for kind, fields in _VIDEO_MSGS.items():
+    for kind, fields in _OTHER_MSGS.items():
         store.register(get_types_from_msg(fields, full_name(kind)))
     return store
 

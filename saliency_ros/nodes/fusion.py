@@ -48,7 +48,7 @@ class FusionNode(SaliencyNode[FusionSettings]):
         settings, scope = self.settings, self.listening
         self._remote, self._heard_ns = RemotePathways(settings), 0
         self._inbox = Inbox(settings.pathways, round(settings.patience * 1e9), self._remote.check)
-        self._backdrop = Backdrop(scope, settings.image_transport)
+        self._backdrop = Backdrop(scope, settings.image_transport, self.shows_pictures)
         self._worker: NewestWorker[int] = NewestWorker(self._fuse)
         scope.callback(self._worker.stop)
         for pathway in settings.pathways:

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
+from saliency_ros.messages.outputs import TOPICS
 from saliency_ros.messages.stream.camera_stream import CameraStream
 from saliency_ros.nodes.inputs.camera import Arrival
 from saliency_ros.nodes.inputs.subscription import MatchedSubscription
 from saliency_ros.nodes.support.diagnostics import Status
+from saliency_ros.nodes.support.humans import HumanPublishers
 from saliency_ros.nodes.support.lifecycle import run_node
-from saliency_ros.nodes.support.outputs import ResultPublishers
+from saliency_ros.nodes.support.outputs import publish, result_publishers
 from saliency_ros.nodes.support.settings import SaliencySettings
 from saliency_ros.nodes.support.stream_node import StreamNode
 
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
     from saliency_ros.pipeline import Pipeline
 
 _Settings = TypeVar("_Settings", bound=SaliencySettings)
+_DRAWN = "saliency/overlay", "saliency/gaze_view"
 
 
 class SaliencyNode(StreamNode[_Settings]):
@@ -31,7 +34,7 @@ class SaliencyNode(StreamNode[_Settings]):
         self, name: str = "saliency", settings: type[Any] = SaliencySettings, **options: Any
     ) -> None:
         super().__init__(name, settings, **options)
-        self._results = ResultPublishers(self)
+        self._results = result_publishers(self)
         self.offer_enable("saliency/enable")
         self.create_service(Trigger, "saliency/reset", self._on_reset)
 
@@ -44,11 +47,26 @@ class SaliencyNode(StreamNode[_Settings]):
     def start(self) -> None:
         """See `ManagedNode`."""
         MatchedSubscription(self.active, Image, "saliency/bias", self.stream.on_bias)
+        self._humans = HumanPublishers(self.active) if self.settings.ros4hri else None
         super().start()
+
+    def subscribe(self) -> None:
+        """See `StreamNode`."""
+        super().subscribe()
+        if self._humans:
+            self.listening.callback(self._humans.lose_everyone)
 
     def on_frame(self, arrival: Arrival) -> None:
         """See `StreamNode`."""
-        self._results.publish(self.next_stream().process(*arrival))
+        outputs = self.next_stream().process(*arrival)
+        publish(self._results, TOPICS, outputs)
+        if self._humans:
+            self._humans.publish(outputs)
+
+    def shows_pictures(self) -> bool:
+        """Whether a topic that is made from the camera's pictures has a subscriber."""
+        drawn = any(self._results[topic].get_subscription_count() for topic in _DRAWN)
+        return drawn or bool(self._humans and self._humans.shows_pictures())
 
     def state(self) -> Status:
         """See `StreamNode`."""

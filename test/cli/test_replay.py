@@ -62,7 +62,9 @@ def test_the_bag_holds_the_nodes_topics_and_the_same_bytes_every_time(saliency):
     assert Path("a.mcap").read_bytes() == Path("b.mcap").read_bytes()
 
     topics = read_mcap("a.mcap")
-    expected = {f"/{name}" for name in TOPICS} - {"/saliency/gaze_view"}
+    expected = {f"/{name}" for name in TOPICS} - {"/saliency/events"}
+    events = [json.loads(each.data) for each in topics.pop("/saliency/events", [])]
+    assert events == [event for line in lines("a.jsonl") for event in line["events"]]
     assert topics.keys() == expected | {"/cam/image_raw", "/cam/camera_info"}
     assert len(topics.pop("/cam/camera_info")) == 1
     assert [image.data for image in topics["/cam/image_raw"]] == [
@@ -83,6 +85,19 @@ def test_the_bag_holds_the_nodes_topics_and_the_same_bytes_every_time(saliency):
     # Its own maps are no camera, so the result can be replayed in turn.
     assert saliency("run", "a.mcap", "-o", "r.jsonl", *ON_CPU)[0] == 0
     assert lines() == lines("a.jsonl")
+
+
+def test_rep_155_goes_into_the_bag_and_its_pictures_are_no_cameras(saliency):
+    bag = write_bag(Path("in"), camera(stamped(FRAMES[:2])))
+    words = ["--with-inputs", "--no-overlay", "--set", "ros4hri=true", *ON_CPU]
+    assert saliency("run", bag, "-o", "a.mcap", *words)[0] == 0
+    topics = read_mcap("a.mcap")
+    (name,) = topics["/humans/faces/tracked"][-1].ids
+    assert saliency("run", "a.mcap", "-o", "r.jsonl", *ON_CPU)[0] == 0
+    (person,), roi = lines()[-1]["people"], topics[f"/humans/faces/{name}/roi"][-1]
+    assert [640 * roi.xmin, 480 * roi.ymin] == pytest.approx(person["face"]["box"][:2])
+    assert topics["/tf"][-1].transforms[0].child_frame_id == f"face_{name}"
+    assert isinstance(person["facing"], bool) and 0 <= person["speaking"] <= 1
 
 
 def test_images_become_a_bag_that_rosbags_reads(saliency):

@@ -99,3 +99,11 @@ def test_it_ignores_what_tf2_ignores_and_names_what_it_lacks():
     ):
         with pytest.raises(SaliencyError, match=cause):
             tree.pose(*frames, round(seconds * 1e9))
+
+
+def test_frames_that_trackers_have_given_up_make_room_for_new_ones():
+    tree = TransformTree()
+    tree.add(message("base", "eye", 0), static=True)
+    for second in range(1, 10_100):
+        tree.add(message("eye", f"face_{second}", second, (1, 0, 0)), static=False)
+    assert tree.pose(f"face_{second}", "base", 0)[0, 3] == 1

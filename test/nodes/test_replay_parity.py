@@ -25,11 +25,11 @@ FRAMES = [with_patch(portrait()[0], 500, 300 + 4 * index) for index in range(8)]
 def test_the_node_and_the_replay_give_equal_messages(graph, tmp_path):
     images = [raw(frame, at(index)) for index, frame in enumerate(FRAMES)]
     calibration = info(500, (640, 480), distortion_model="plumb_bob", d=[-0.2, 0.05, 0, 0, 0])
-    node = graph.start("saliency", "device:=cpu")
+    node = graph.start("saliency", "device:=cpu", "ros4hri:=true")
     kinds = {
         name: message_class(kind)
         for name, (kind, _) in TOPICS.items()
-        if find_spec(kind.partition("/")[0]) and name != "saliency/gaze_view"
+        if find_spec(kind.partition("/")[0])
     }
     live = {name: graph.listen(kind, name) for name, kind in kinds.items()}
     pictures = graph.node.create_publisher(Image, "image", 10)
@@ -49,8 +49,10 @@ def test_the_node_and_the_replay_give_equal_messages(graph, tmp_path):
         time.sleep(0.1)
     for count, image in enumerate(images, 1):
         pictures.publish(bytes(serialize(image)))
-        graph.until(lambda count=count: all(len(heard) >= count for heard in live.values()))
+        graph.until(lambda count=count: len(live["saliency/overlay"]) >= count)
+    graph.until(lambda: all(len(live[name]) >= len(offline[name]) for name in kinds))
     assert [name for name in kinds if live[name] != offline[name]] == [], node.log()
+    assert node.log().count("Without hri_msgs") == (not find_spec("hri_msgs"))
     assert all(poses.poses for poses in live["saliency/face_poses"])
     assert all(poses.poses for poses in live["saliency/person_poses"])
 

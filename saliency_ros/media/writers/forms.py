@@ -72,6 +72,7 @@ def _as_line(done: Processed) -> bytes:
         "people": [_describe(person) for person in result.people],
         "regions": [_describe(region) for region in result.regions],
         "gaze": result.gaze and _describe(result.gaze),
+        "events": done.outputs.events(),
     }
     return f"{json.dumps(record)}\n".encode()
 
@@ -87,4 +88,5 @@ def _describe(thing: Thing) -> dict[str, Any]:
         fields["landmarks"] = [[round(x, 1), round(y, 1)] for x, y in thing.landmarks]
     if isinstance(thing, Person):
         fields["face"] = thing.face and _describe(thing.face)
+        fields["facing"], fields["speaking"] = bool(thing.facing), round(float(thing.speaking), 3)
     return fields

@@ -19,6 +19,7 @@ _HEAT = cv2.applyColorMap(np.uint8(70) + (_LEVELS * 0.72).astype(np.uint8), cv2.
 _TINT = (_HEAT * _OPACITY).astype(np.uint8)
 _KEPT = np.repeat(255 * (1 - _OPACITY), 3, axis=2).astype(np.uint8)
 _WHITE, _BLACK = (255, 255, 255), (0, 0, 0)
+_SPEAKS = 0.5
 _CUE_COLOURS = {
     "static": _WHITE,
     "dynamic": (255, 210, 60),
@@ -50,6 +51,8 @@ def draw_overlay(image: Picture, result: Result) -> Picture:
             _label(picture, f"person {person.id}", person.box[:2], colour_of("person"), scale)
             head = int(person.point[0]), int(person.point[1])
             cv2.circle(picture, head, round(3 * scale), colour_of("person"), cv2.FILLED)
+        elif person.speaking >= _SPEAKS:
+            _sound_waves(picture, person.face.box, scale)
     for face in result.faces:
         _outline(picture, face.box, colour_of("face"), scale)
     for region in result.regions:
@@ -81,6 +84,17 @@ def _outline(picture: Picture, box: Box, colour: tuple[int, ...], scale: float) 
     x, *rest = box
     for left in (x, x - picture.shape[1]):  # The second is the part past a panorama's seam.
         cv2.rectangle(picture, (left, *rest), colour, max(round(scale), 1))
+
+
+def _sound_waves(picture: Picture, face: Box, scale: float) -> None:
+    """Beside the mouth, on the side that has room."""
+    x, y, width, height = face
+    right = x + width + 16 * scale < picture.shape[1]
+    centre, turn = (x + width * right, y + 3 * height // 4), 0 if right else 180
+    for colour, thickness in ((_BLACK, 3 * scale), (colour_of("face"), 1.4 * scale)):
+        for radius in (round(step * scale) for step in (5, 9, 13)):
+            shape = centre, (radius, radius), turn, -40, 40
+            cv2.ellipse(picture, *shape, colour, round(thickness), cv2.LINE_AA)
 
 
 def _label(

@@ -212,10 +212,18 @@ class Stream(Generic[_Pipeline]):
 class CameraStream(Stream["Pipeline"]):
     """Runs a whole pipeline."""
 
+    _since_ns: int | None = None
+
     def replace(self, pipeline: "Pipeline") -> None:
         """See `Stream`. The bias may never be sent again."""
         pipeline.bias = self.pipeline.bias
         super().replace(pipeline)
+        self._since_ns = None
+
+    def reset(self) -> None:
+        """See `Stream`."""
+        super().reset()
+        self._since_ns = None
 
     def on_bias(self, message: Any) -> None:
         """Takes an `Image`, which holds until the next; an empty one lifts the bias."""
@@ -249,9 +257,10 @@ class CameraStream(Stream["Pipeline"]):
         """The frame's stamp, pose and depth, and what makes its outputs."""
         header, moment, info, pose, depth = self.prepare(header, frame, *times)
         config, lens = self.pipeline.config, self.pipeline.calibration
+        since_ns = self._since_ns = moment.stamp_ns if self._since_ns is None else self._since_ns
 
         def outputs(result: Result) -> Outputs:
             result = replace(result, stamp_ns=moment.stamp_ns)
-            return Outputs(self._make, header, frame, result, config, lens, info)
+            return Outputs(self._make, header, frame, result, config, lens, info, since_ns)
 
         return (moment.steady_ns, pose, depth), outputs

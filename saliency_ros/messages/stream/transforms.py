@@ -18,6 +18,7 @@ from saliency_ros.messages.stamps import nanoseconds
 
 _KEPT_NS, _MOST_SAMPLES, _MOST_FRAMES = 10 * 10**9, 20_000, 10_000
 _LAST_HEARD, _AHEAD_NS = 64, 250_000_000
+_FRAMES_BETWEEN_SWEEPS, _FORGOTTEN_NS = 256, 60 * 10**9
 
 _Sample = tuple[float, ...]
 """A translation, then a quaternion as x, y, z, w."""
@@ -75,7 +76,7 @@ class TransformTree:
 
     def __init__(self) -> None:
         self._links: dict[str, _Link] = {}
-        self._lock = threading.Lock()
+        self._lock, self._sweep_at = threading.Lock(), _FRAMES_BETWEEN_SWEEPS
 
     def add(self, message: Any, static: bool) -> None:
         """Takes a message's transforms, leaving out any that is not a rigid one."""
@@ -91,7 +92,15 @@ class TransformTree:
                     continue
                 if link is None or link.static != static:
                     link = self._links[child] = _Link(static)
-                link.add(nanoseconds(each.header.stamp), (parent, sample))
+                link.add(stamp_ns := nanoseconds(each.header.stamp), (parent, sample))
+                if len(self._links) >= self._sweep_at:
+                    self._sweep(stamp_ns - _FORGOTTEN_NS)
+
+    def _sweep(self, before_ns: int) -> None:
+        """Trackers give each face or marker a new frame, and never use it again."""
+        links = self._links.items()
+        self._links = {name: e for name, e in links if e.static or e.stamps[-1] >= before_ns}
+        self._sweep_at = len(self._links) + _FRAMES_BETWEEN_SWEEPS
 
     def rewind(self, stamp_ns: int) -> None:
         """Forgets the future, since the images have gone back to this time."""

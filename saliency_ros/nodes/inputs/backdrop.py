@@ -1,6 +1,7 @@
 """The camera's pictures for a node that needs them only to draw on."""
 
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
@@ -11,15 +12,15 @@ from saliency_ros.nodes.inputs.throughput import Throughput
 from saliency_ros.nodes.support.lifecycle import describe
 from saliency_ros.nodes.support.scope import Scope
 
-_DRAWN = ("saliency/overlay", "saliency/gaze_view")
 _KEPT = 12
 _SECONDS_BETWEEN_CHECKS = 0.25
 
 
 class Backdrop:
-    """Listens to the camera only while a topic that shows its pictures has a subscriber."""
+    """Listens to the camera only while its pictures are `needed`."""
 
-    def __init__(self, scope: Scope, transport: str) -> None:
+    def __init__(self, scope: Scope, transport: str, needed: Callable[[], bool]) -> None:
+        self._needed = needed
         self._node, self._transport, self._wanted = scope.node, transport, False
         self._camera = scope.enter_context(Scope(scope.node))
         self._recent: deque[Arrival] = deque(maxlen=_KEPT)
@@ -35,8 +36,7 @@ class Backdrop:
         return nearest
 
     def _follow(self) -> None:
-        node, before = self._node, self._wanted
-        self._wanted = any(node.count_subscribers(node.resolve_topic_name(t)) for t in _DRAWN)
+        before, self._wanted = self._wanted, self._needed()
         if not self._wanted:
             self._camera.close()
             self._recent.clear()

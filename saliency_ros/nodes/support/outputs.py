@@ -6,34 +6,38 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
-from saliency_ros.messages.outputs import TOPICS, Outputs
+from saliency_ros.messages.outputs import EVENTS_TOPIC, TOPICS, Outputs, Topics
 from saliency_ros.nodes.support.ros_types import message_class
 
-_QUEUE = 2
+_QUEUE, _EVENTS_QUEUE = 2, 1000
 
 
 def create_publisher(node: Node, kind: Any, topic: str) -> Any:
-    """Reliable, with a short queue, and open to QoS overrides."""
+    """Reliable, and open to QoS overrides. Its queue is short where only the newest matters."""
     overridable = QoSOverridingOptions.with_default_policies()
-    return node.create_publisher(kind, topic, _QUEUE, qos_overriding_options=overridable)
+    queue = _EVENTS_QUEUE if topic == EVENTS_TOPIC else _QUEUE
+    return node.create_publisher(kind, topic, queue, qos_overriding_options=overridable)
 
 
-class ResultPublishers:
+def installed(node: Node, topics: Topics) -> dict[str, Any]:
+    """The message class of each topic whose package is installed. One line names the rest."""
+    packages = {topic: kind.partition("/")[0] for topic, (kind, _) in topics.items()}
+    missing = {topic: package for topic, package in packages.items() if not find_spec(package)}
+    if missing:
+        lacking = " and ".join(sorted(set(missing.values())))
+        node.get_logger().info(f"Without {lacking} there is no {', '.join(missing)}")
+    return {name: message_class(kind) for name, (kind, _) in topics.items() if name not in missing}
+
+
+def publish(publishers: dict[str, Any], topics: Topics, outputs: Outputs) -> None:
+    """Builds only what someone listens to."""
+    for topic, (_, build) in topics.items():
+        if topic in publishers and publishers[topic].get_subscription_count():
+            for message in outputs.messages(build):
+                publishers[topic].publish(message)
+
+
+def result_publishers(node: Node) -> dict[str, Any]:
     """One for each of `TOPICS` whose type is installed."""
-
-    def __init__(self, node: Node) -> None:
-        self._publishers = {
-            topic: create_publisher(node, message_class(kind), topic)
-            for topic, (kind, _) in TOPICS.items()
-            if find_spec(kind.partition("/")[0])
-        }
-        if left_out := [topic for topic in TOPICS if topic not in self._publishers]:
-            node.get_logger().info(f"Without vision_msgs there is no {', '.join(left_out)}")
-
-    def publish(self, outputs: Outputs) -> None:
-        """Builds only what someone listens to."""
-        for topic, publisher in self._publishers.items():
-            if publisher.get_subscription_count():
-                built = TOPICS[topic][1](outputs)
-                if built is not None:
-                    publisher.publish(built)
+    kinds = installed(node, TOPICS)
+    return {topic: create_publisher(node, kind, topic) for topic, kind in kinds.items()}

@@ -129,6 +129,11 @@ class StreamNode(ManagedNode[_Settings]):
         if not self.enabled:
             return
         self.reset()
+        self.subscribe()
+        self.listen()
+
+    def subscribe(self) -> None:
+        """Begins to take what comes beside the frames."""
         self._hears_tf, stream = False, self.stream
         MatchedSubscription(self.listening, CameraInfo, "camera_info", stream.on_camera_info)
         if self.settings.gaze.use_depth and "depth" in stream.inputs:
@@ -137,7 +142,6 @@ class StreamNode(ManagedNode[_Settings]):
             MatchedSubscription(self.listening, CameraInfo, topic, stream.on_depth_info)
         if self.needs_poses(self.settings):
             self._subscribe_to_tf()
-        self.listen()
 
     def _depth_info_topic(self) -> str:
         """Beside the topic that `depth` is remapped to, as image_transport has it."""
