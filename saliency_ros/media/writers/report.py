@@ -9,6 +9,7 @@ from typing import Any
 
 from saliency_ros.cameras.resize import fit_long_side
 from saliency_ros.media.durable.growing_file import GrowingFile
+from saliency_ros.media.writers.roster import Roster
 from saliency_ros.media.writers.video_writer import VideoEncoder
 from saliency_ros.media.writers.writer import Processed, WriterOptions
 
@@ -22,7 +23,7 @@ class Report:
     def __init__(self, path: Path, options: WriterOptions) -> None:
         self._options, self._video = options, VideoEncoder(options.rate, small=True)
         self._described: dict[str, Any] = {}
-        self._described_at = 0.0
+        self._described_at, self._roster = 0.0, Roster()
         template = Path(__file__).with_name("report.html").read_bytes()
         self._page = GrowingFile(path, template + self._news())
 
@@ -32,17 +33,20 @@ class Report:
         if max(picture.shape) > _LONG_SIDE:
             picture = fit_long_side(picture, _LONG_SIDE)
         video = self._video.encode(picture, result.stamp_ns)
-        gaze = result.gaze
+        gaze, seconds = result.gaze, round(self._video.shown_ns / 1e9, 4)
+        numbers, things = self._roster.see(done.outputs, seconds)
         row = [
-            round(self._video.shown_ns / 1e9, 4),
+            seconds,
             done.frame.index,
-            gaze and [gaze.id, gaze.cue, round(gaze.score, 2)],
+            gaze and [gaze.id, gaze.cue, round(gaze.score, 2), numbers[gaze.id]],
             len(result.faces),
             round(1e3 * done.seconds, 1),
+            list(numbers.values()),
             base64.b64encode(video).decode(),
         ]
         due = time.monotonic() - self._described_at > _SECONDS_BETWEEN_RECORDS
-        self._page.append(_element("frame", row) + (self._news() if due else b""))
+        elements = [_element("frame", row), *(_element("thing", each) for each in things)]
+        self._page.append(b"".join(elements) + (self._news() if due else b""))
 
     def close(self) -> None:
         """See `Writer`."""
