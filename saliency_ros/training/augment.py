@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F  # noqa: N812
 from torch import Tensor
 
-from saliency_ros.training.data import GazeTensors
+from saliency_ros.training.data import GazeTensors, Pictures
 
 _EXTENTS = (0.62, 1.08)
 """The least and the most of an image's side that a view shows."""
@@ -20,7 +20,7 @@ class Views:
         images: float N×3×H×W, BGR from 0 to 255.
     """
 
-    def __init__(self, data: GazeTensors, count: int, size: tuple[int, int]) -> None:
+    def __init__(self, data: GazeTensors | Pictures, count: int, size: tuple[int, int]) -> None:
         self._chosen = torch.randint(len(data.images), (count,), device=data.images.device)
         self._crops = _crops(data.aspects[self._chosen] * size[0] / size[1])
         self.images = recolour(self.of(data.images, size))
@@ -34,13 +34,14 @@ class Views:
 
 def degrade(images: Tensor) -> Tensor:
     """What a robot's camera does, each to some of the images: blur, low light and sensor noise."""
-    count, offsets = len(images), torch.arange(-4.0, 5.0, device=images.device)
-    blurred = _some(images, 0.2)
-    for shape in ((1, 9), (9, 1)):  # Unequal widths stand for motion blur.
-        sigmas = 0.1 + blurred * _uniform(images, 0.15, 1.75)
-        taps = torch.softmax(-0.5 * (offsets / sigmas) ** 2, dim=3).view(count, 1, *shape)
-        padded = F.pad(images, [shape[1] // 2] * 2 + [shape[0] // 2] * 2, "replicate")
-        images = F.conv2d(padded.transpose(0, 1), taps, groups=count).transpose(0, 1)
+    offsets, blurred = torch.arange(-4.0, 5.0, device=images.device), _some(images, 0.2).flatten()
+    images, some = images.clone(), images[blurred]
+    for shape in ((1, 9), (9, 1)) if len(some) else ():  # Unequal widths stand for motion blur.
+        sigmas = _uniform(some, 0.25, 1.85)
+        taps = torch.softmax(-0.5 * (offsets / sigmas) ** 2, dim=3).view(len(some), 1, *shape)
+        padded = F.pad(some, [shape[1] // 2] * 2 + [shape[0] // 2] * 2, "replicate")
+        some = F.conv2d(padded.transpose(0, 1), taps, groups=len(some)).transpose(0, 1)
+    images[blurred] = some
     light = 1 - _some(images, 0.15) * _uniform(images, 0.28, 0.88)
     noise = _some(images, 0.25) * _uniform(images, 0, 12) * light.sqrt()
     return (images * light + noise * torch.randn_like(images[:1])).round_().clamp_(0, 255)

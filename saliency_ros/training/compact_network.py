@@ -1,11 +1,15 @@
 """The compact network. It takes BGR from 0 to 255."""
 
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
+import onnx
 import torch
 import torch.nn.functional as F  # noqa: N812
 from torch import Tensor, nn
 
+from saliency_ros.compute.gpu.onnx_steps import read_steps
 from saliency_ros.networks.network_file import FACE_CHANNELS, PERSON_CHANNELS
 from saliency_ros.training.layers import head, normaliser, pointwise, pretrained, separable
 
@@ -114,18 +118,38 @@ class JointNetwork(CompactNetwork):
         super().__init__(backbone, frozen_stages)
         self.finder = Finder(self.backbone.feature_info.channels())
 
-    def keep_gaze(self, weights: dict[str, Tensor]) -> None:
-        """Freezes all but the finder at a network file's weights, which have no normalisation."""
-        self._frozen = [part for part in self.children() if part is not self.finder]
+    def take(self, model: onnx.ModelProto, *, with_finder: bool) -> None:
+        """Takes a network file's weights. Without its finder, they are frozen under a new one."""
+        weights = {name: torch.tensor(array) for name, array in read_steps(model)[1].items()}
+        if not with_finder:
+            self._frozen = [part for part in self.children() if part is not self.finder]
+        frozen = {layer for part in self._frozen for layer in part.modules()} | {self.normalise}
         for name, layer in list(self.named_modules()):
-            if name.startswith("finder"):
+            if name.startswith("finder") and not with_finder:
                 continue
             if isinstance(layer, nn.Conv2d):
-                layer.weight = nn.Parameter(weights[f"0.{name}.weight"], requires_grad=False)
+                learns = layer not in frozen
+                layer.weight = nn.Parameter(weights[f"0.{name}.weight"], learns)
                 bias = weights.get(f"0.{name}.bias", weights.get(f"0.{name}.weight_bias"))
-                layer.bias = None if bias is None else nn.Parameter(bias, requires_grad=False)
-            elif isinstance(layer, nn.BatchNorm2d):  # timm's hold the activation too.
-                self.set_submodule(name, getattr(layer, "act", nn.Identity()))
+                layer.bias = None if bias is None else nn.Parameter(bias, learns)
+            elif isinstance(layer, nn.BatchNorm2d) and layer in frozen:
+                self.set_submodule(name, getattr(layer, "act", nn.Identity()))  # timm's hold it.
+
+    @torch.no_grad()
+    def thaw(self, images: Tensor) -> None:
+        """Splits the normalisation out of the weights that were taken, as `images` call for.
+
+        The outputs stay as they were, and the layers learn at the rates at which new ones do.
+        """
+        leaves = [m for m in self.modules() if isinstance(m, nn.Conv2d | nn.BatchNorm2d)]
+        hooks = [
+            norm.register_forward_pre_hook(partial(_unfold, conv))
+            for conv, norm in pairwise(leaves)
+            if isinstance(norm, nn.BatchNorm2d)
+        ]
+        self.eval()(images)
+        for hook in hooks:
+            hook.remove()
 
     def finds(self, images: Tensor) -> tuple[Tensor, list[Tensor], Tensor]:
         """The finds, the backbone's levels and the features."""
@@ -133,12 +157,28 @@ class JointNetwork(CompactNetwork):
         features = self._understand(levels)
         return self.finder(levels, features), levels, features
 
-    def with_finds(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The logits, the finds and the features."""
-        finds, levels, features = self.finds(images)
-        return self._draw(levels, features), finds, features
+    def each_part(self, images: Tensor, gazed: int) -> tuple[Tensor, Tensor, Tensor]:
+        """The logits and the features of the first `gazed` images, and the finds of the rest."""
+        levels = self.backbone(self.normalise(images))
+        features = self._understand(levels)
+        logits = self._draw([level[:gazed] for level in levels], features[:gazed])
+        finds = self.finder([level[gazed:] for level in levels], features[gazed:])
+        return logits, features[:gazed], finds
 
     def forward(self, images: Tensor) -> Any:
         """The map and the finds."""
-        logits, finds, _ = self.with_finds(images)
-        return logits.sigmoid(), finds
+        finds, levels, features = self.finds(images)
+        return self._draw(levels, features).sigmoid(), finds
+
+
+def _unfold(conv: Any, norm: Any, inputs: tuple[Tensor]) -> Tensor:
+    """Gives `conv` filters of unit length and no bias, and `norm` what makes up for that."""
+    (folded,), lengths = inputs, conv.weight.flatten(1).norm(dim=1).clamp(min=1e-6)
+    bias = 0 if conv.bias is None else conv.bias[:, None, None]
+    plain = (folded - bias) / lengths[:, None, None]
+    conv.weight /= lengths[:, None, None, None]
+    conv.bias = None
+    norm.running_var[:], norm.running_mean[:] = torch.var_mean(plain, (0, 2, 3))
+    norm.weight[:] = lengths * (norm.running_var + norm.eps).sqrt()
+    norm.bias[:] = folded.mean((0, 2, 3))
+    return plain  # type: ignore[no-any-return]

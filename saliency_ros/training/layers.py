@@ -20,6 +20,11 @@ def pretrained(name: str, **options: Any) -> Any:
         raise ModelError(f"timm cannot give {name!r}: {str(error).splitlines()[0]}") from error
 
 
+def precision(images: torch.Tensor, bfloat16: bool) -> torch.autocast:
+    """The context in which a network takes `images`."""
+    return torch.autocast(images.device.type, torch.bfloat16, enabled=bfloat16)
+
+
 def normaliser(backbone: Any) -> nn.Conv2d:
     """BGR from 0 to 255 to what the backbone expects, as one fixed layer."""
     mean, spread = (torch.tensor(backbone.pretrained_cfg[key]) for key in ("mean", "std"))

@@ -46,6 +46,9 @@ class FinderSettings(Settings):
         default="facebook/detr-resnet-50", description="A DETR on Hugging Face, or its folder."
     )
     faces: FilePath = Field(default="", description="YuNet's file; empty downloads it.")
+    folders: int = Field(
+        default=0, ge=0, le=1000, description="They label only this many folders; 0 for all."
+    )
 
 
 class AdversarialSettings(Settings):

@@ -16,7 +16,7 @@ from saliency_ros.training.compact import train_student
 from saliency_ros.training.compact_network import CompactNetwork
 from saliency_ros.training.data import GazeTensors, has_gaze, load_gaze, load_pictures
 from saliency_ros.training.export import export, reopen, with_weights
-from saliency_ros.training.joint.distil import train_joint
+from saliency_ros.training.joint.distil import add_finder, train_joint
 from saliency_ros.training.loop import Run
 from saliency_ros.training.recipe import Recipe
 from saliency_ros.training.salgan.adversarial import train_salgan
@@ -36,14 +36,20 @@ def train(recipe: Recipe, datasets: Sequence[Path], output: Path) -> None:
         data = load_gaze(with_gaze or datasets, recipe.gaze_sigma, device)
         identity["data"] = [len(data.images), int(data.images[:, :, ::16].sum())]
     if joint:
-        pictures = load_pictures(datasets, device)
+        pictures = load_pictures(datasets[: recipe.finders.folders or None], device)
         identity["pictures"] = [len(pictures.images), int(pictures.images[:, :, ::64].sum())]
+    if pictures and data:
+        photographs = load_pictures([f for f in datasets if not has_gaze(f)] or datasets, device)
+        identity["photographs"] = [len(photographs.images), int(photographs.images[..., 0].sum())]
     run = Run(output.with_name(f"{output.name}.checkpoints"), identity, recipe.seed)
     run.folder.mkdir(parents=True, exist_ok=True)
     _log.info("Training on %d images, on %s", identity["pictures" if joint else "data"][0], device)
     torch.manual_seed(recipe.seed)
     if pictures:
-        student = train_joint(recipe, data, pictures, run)
+        if data:
+            student = train_joint(recipe, data, photographs, pictures, run)
+        else:
+            student = add_finder(recipe, pictures, run)
         network = export(student, InputSize(recipe.height, recipe.width))
         replace(network, droop=0 if data else load_network(recipe.weights).droop).write(output)
     elif data:
@@ -61,7 +67,9 @@ def _train_compact(recipe: Recipe, data: GazeTensors, run: Run) -> SaliencyNetwo
     student: Any = reopen(start) if start else CompactNetwork(recipe.backbone, recipe.frozen_stages)
     lessons = None
     if recipe.teacher.backbone:
-        lessons = teach(Teacher(recipe.teacher), recipe.teacher, data, run)
+        lessons = teach(
+            Teacher(recipe.teacher, bfloat16=recipe.bfloat16), recipe.teacher, data, run
+        )
     train_student(recipe, data, run, student, lessons)
     return with_weights(start, student, size) if start else export(student, size)
 
