@@ -4,17 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from saliency_ros.attention.detections import Detection
     from saliency_ros.cameras.pinhole import Calibration
     from saliency_ros.config import Config
     from saliency_ros.errors import SaliencyError
     from saliency_ros.pathways.pathway import Pathway
     from saliency_ros.pipeline import Pipeline
-    from saliency_ros.result import Face, Person, Region, Result
+    from saliency_ros.result import Event, Face, Person, Region, Result
 
 __version__ = "0.2.0"
 __all__ = [
     "Calibration",
     "Config",
+    "Detection",
+    "Event",
     "Face",
     "Pathway",
     "Person",
@@ -27,6 +30,8 @@ __all__ = [
 _HOMES = {
     "Calibration": "cameras.pinhole",
     "Config": "config",
+    "Detection": "attention.detections",
+    "Event": "result",
     "Face": "result",
     "Pathway": "pathways.pathway",
     "Person": "result",

@@ -1,11 +1,13 @@
 """The one definition of every setting: it gives the YAML file, `--set`, ROS and the docs."""
 
+import math
 import os
 from collections.abc import Mapping
+from functools import lru_cache
 from importlib.metadata import entry_points
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
-from pydantic import AfterValidator, BeforeValidator, field_validator
+from pydantic import AfterValidator, BeforeValidator, ValidationInfo, field_validator
 
 from saliency_ros.settings import Settings, number, option
 
@@ -15,6 +17,7 @@ KNOWN_PATHWAYS: dict[str, Any] = {}
 """Each subclass of `Pathway` enters itself here, by its name."""
 
 MAX_MEDIAN_FRAMES = 32
+_MOST_ENTRIES = 2000
 
 FilePath = Annotated[
     str,
@@ -30,6 +33,46 @@ def _known_pathway(name: str) -> str:
 
 
 PathwayName = Annotated[str, AfterValidator(_known_pathway)]
+
+
+class Ball(NamedTuple):
+    """An entry of `ignore`."""
+
+    frame: str
+    centre: tuple[float, ...]
+    radius: float
+
+
+@lru_cache(maxsize=16)
+def _balls(entries: tuple[str, ...]) -> tuple[Ball, ...]:
+    balls = []
+    for entry in entries:
+        frame, *numbers = entry.replace(",", " ").split() or [""]
+        values = [_number(each) for each in numbers]
+        if len(values) != 4 or not all(abs(each) < 1e9 for each in values) or values[3] <= 0:
+            raise ValueError(
+                "should have entries like 'map 1.0 2.0 1.5 0.6': frame, x, y, z, radius"
+            )
+        balls.append(Ball(frame.lstrip("/"), tuple(values[:3]), values[3]))
+    return tuple(balls)
+
+
+@lru_cache(maxsize=16)
+def _interests(entries: tuple[str, ...]) -> Mapping[str, float]:
+    weights = {}
+    for entry in entries:
+        label, _, weight = (part.strip() for part in entry.rpartition("="))
+        if not label or label in weights or not 0 <= _number(weight) <= 100:
+            raise ValueError("should have one entry a class, like 'cup=3', each from 0 to 100")
+        weights[label] = float(weight)
+    return weights
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
 
 
 def _device_name(name: str, *special: str) -> str:
@@ -316,6 +359,12 @@ class Config(Settings):
         "follow the camera's turning by sight.",
     )
     ros4hri: bool = option(False, "Also publish people as REP 155 has them, under `/humans`.")
+    interest: tuple[str, ...] = option(
+        (), "A weight for classes of `detections`, such as `cup=3` or `tv=0`. Others have 1."
+    )
+    ignore: tuple[str, ...] = option(
+        (), "Balls that draw no attention, such as `map 1.0 2.0 1.5 0.6`: frame, x, y, z, radius."
+    )
     camera: CameraSettings = CameraSettings()
     weights: WeightSettings = WeightSettings()
     gaze: GazeSettings = GazeSettings()
@@ -336,6 +385,31 @@ class Config(Settings):
         """The defaults, then a YAML or ROS parameters file, then `overrides` by dotted name."""
         return cls.from_sources(path, overrides)
 
+    @property
+    def interests(self) -> Mapping[str, float]:
+        """`interest`, by class."""
+        return _interests(self.interest)
+
+    @property
+    def balls(self) -> tuple[Ball, ...]:
+        """`ignore`, parsed."""
+        return _balls(self.ignore)
+
+    @field_validator("interest", "ignore", mode="before")
+    @classmethod
+    def _entries(cls, entries: Any, info: ValidationInfo) -> Any:
+        if isinstance(entries, Mapping):
+            entries = [f"{label}={weight}" for label, weight in entries.items()]
+        elif isinstance(entries, str):
+            entries = entries.split("," if info.field_name == "interest" else ";")
+        if not isinstance(entries, list | tuple):
+            return entries or ()
+        if len(entries) > _MOST_ENTRIES:
+            raise ValueError(f"should have at most {_MOST_ENTRIES} entries")
+        entries = tuple(str(entry).strip() for entry in entries if str(entry).strip())
+        (_interests if info.field_name == "interest" else _balls)(entries)
+        return entries
+
     @field_validator("device")
     @classmethod
     def _known_device(cls, name: str) -> str:
@@ -354,7 +428,16 @@ class Config(Settings):
         return tuple(name for name in dict.fromkeys([*PATHWAYS, *names]) if name in names)
 
 
-LIVE = ("weights.", "gaze.", "camera.field_of_view", "frame_id", "frame_axes", "fixed_frame")
+LIVE = (
+    "weights.",
+    "gaze.",
+    "camera.field_of_view",
+    "frame_id",
+    "frame_axes",
+    "fixed_frame",
+    "interest",
+    "ignore",
+)
 """The settings that a running pipeline takes without a pause."""
 
 

@@ -49,6 +49,7 @@ class Person:
         face: Their entry of `Result.faces`, or None.
         facing: Whether their head is turned to the camera.
         speaking: From 0 to 1, by how their mouth moves.
+        picture: Whether they seem to be a picture or a dummy, since they never change.
     """
 
     id: int
@@ -60,6 +61,7 @@ class Person:
     face: Face | None = None
     facing: bool = False
     speaking: float = 0.0
+    picture: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

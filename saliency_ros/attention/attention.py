@@ -1,148 +1,184 @@
-"""From each frame's people, faces and peaks to tracks and a gaze target."""
+"""From each frame's people, faces and peaks to tracks, events and a gaze target."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from saliency_ros.attention import ranging, selection, tracks
-from saliency_ros.attention.bodies import Body
+from saliency_ros.attention import feelings, interest, matching, ranging, selection, tracks
+from saliency_ros.attention.detections import Detection, Detections
 from saliency_ros.attention.odometry import Odometry
-from saliency_ros.cameras.camera import Camera
+from saliency_ros.attention.sightings import Observation, people_in, tabulate, things_in
+from saliency_ros.attention.steering import Orders, Steering
+from saliency_ros.attention.target import aimed
 from saliency_ros.cameras.lens import Points
 from saliency_ros.clock import NOMINAL_INTERVAL
 from saliency_ros.config import Config
-from saliency_ros.result import Face, Person, Region
+from saliency_ros.result import Event, Face, Person, Region
 
 
-class Observation(NamedTuple):
-    """What one frame shows. Ids hold within the frame; `Odometry` explains `turn` and `pose`."""
+class Told(NamedTuple):
+    """What the application adds to a frame, as `Pipeline.process` describes it."""
+
+    stamp_ns: int
+    orders: Orders
+    detections: Sequence[Detection] = ()
+    frames: Mapping[str, Points] | None = None
+
+
+class Attended(NamedTuple):
+    """The fields of a `Result` that have lasting ids."""
 
     faces: tuple[Face, ...]
     regions: tuple[Region, ...]
-    bodies: tuple[Body, ...]
-    saliency: NDArray[np.float32]
-    camera: Camera
-    turn: Points
-    pose: Points | None = None
-    depth: NDArray[np.float32] | None = None
+    gaze: Region | None
+    people: tuple[Person, ...]
+    events: tuple[Event, ...]
 
 
 class Attention:
     """The memory of one stream. It never gives an id twice, even when the stream starts afresh."""
 
     def __init__(self) -> None:
-        self._tracks = np.zeros(tracks.CAPACITY, tracks.TRACK)
-        self._ids, self._nearness = self._tracks["id"], self._tracks["nearness"]
-        self._sightings, self._directions = self._tracks["sighting"], self._tracks["direction"]
-        self._last_id = np.zeros(1, int)
-        self._odometry = Odometry()
-        self._gaze: Region | None = None
+        self._tracks, self._last_id = np.zeros(tracks.CAPACITY, tracks.TRACK), np.zeros(1, int)
+        self._ids = self._tracks["id"]
+        self._steering = Steering(self._tracks, self._last_id)
+        self._odometry, self._detections = Odometry(), Detections()
+        self._last_seen: dict[int, Region] = {}
+        self._present: dict[int, int] = {}
+        """The row of each person who has appeared and not left."""
+        self._looking = 0, ""
 
     def __call__(
-        self, seen: Observation, interval: float | None, config: Config
-    ) -> tuple[tuple[Face, ...], tuple[Region, ...], Region | None, tuple[Person, ...]]:
-        """The faces, regions, target and people, with lasting ids. No `interval` starts afresh."""
+        self, seen: Observation, interval: float | None, config: Config, told: Told
+    ) -> Attended:
+        """Takes the stream's next frame. No `interval` starts afresh."""
         first, table, gaze = interval is None, self._tracks, config.gaze
         if first:
-            self._ids[:], self._odometry = 0, Odometry()
-        seconds = interval or NOMINAL_INTERVAL
-        things = _things(seen)
-        sightings = _sightings(things, seen, config)
-
+            table[:], self._steering.stimulus = 0, None
+            self._odometry, self._detections = Odometry(), Detections()
+        seconds, view = interval or NOMINAL_INTERVAL, seen.camera.bearings
         move = self._odometry.advance(seen.turn, seen.pose)
-        tracks.carry(table, move, seen.camera.bearings, seconds)
-        rows = tracks.associate(table, sightings, seconds, self._last_id)
-        selection.adapt(table, seconds, gaze.inhibition, gaze.habituation, first)
-        row = selection.choose(
-            table, seconds, gaze.min_dwell, gaze.max_dwell, gaze.hysteresis, first
+        self._detections.advance(told.stamp_ns, move)
+        refusals = self._detections.take(told.detections, seen.camera, config.interests)
+        people = people_in(seen)
+        things, sightings = self._sightings(seen, people, config, told)
+
+        away = {number for number, row in self._present.items() if not table["in_view"][row]}
+        tracks.carry(table, move, view, seconds)
+        rows = matching.associate(table, sightings, seconds, self._last_id)
+        feelings.adapt(table, seconds, gaze.inhibition, gaze.habituation, first)
+        people, regions = self._identified(things, people, rows, seen)
+        events = self._comings_and_goings(people, rows, away, first)
+        events += refusals + self._steering.obey(told.orders, move, view, seconds)
+
+        pace = selection.Pace(gaze.min_dwell, gaze.max_dwell, gaze.hysteresis)
+        free, why = selection.choose(table, seconds, pace, first)
+        row, order = self._steering.row
+        row = row if order else free
+        selection.look_at(table, row, seconds)
+        target = self._target(row, seen)
+        events += self._shift(target, order, selection.REASONS[why])
+        return Attended(
+            faces=tuple(person.face for person in people if person.face),
+            regions=tuple(regions[: config.regions.max_count]),
+            gaze=target,
+            people=tuple(sorted(people, key=lambda person: person.distance or math.inf)),
+            events=tuple(events),
         )
 
-        known = zip(things, self._ids[rows].tolist(), self._nearness[rows].tolist(), strict=True)
-        marks = {t.id: {"id": i, "distance": 1 / near if near else None} for t, i, near in known}
-        faces = tuple(Face(**vars(face) | marks[face.id]) for face in seen.faces)
-        reported = seen.regions[: config.regions.max_count]
-        regions = tuple(Region(**vars(region) | marks[region.id]) for region in reported)
-        self._gaze = None if row < 0 else self._target(row, things, seen.camera)
-        people = [
-            replace(person, **marks[person.id], face=face)
-            for person, face in zip_longest(_people(seen), faces)
+    def _sightings(
+        self, seen: Observation, people: list[Person], config: Config, told: Told
+    ) -> tuple[list[Region], tracks.Table]:
+        camera, depth, things = seen.camera, seen.depth, things_in(seen, people, config)
+        if marks := self._detections.marks(camera, config.interests):
+            things, weights, kinds = interest.with_marks(things, people, marks, camera)
+        sightings = tabulate(things, len(people), seen, config)
+        if marks:
+            sightings["weight"] *= weights
+            sightings["kind"] = kinds
+        ranges = np.full(len(things), np.inf)
+        if depth is not None:
+            scales = depth.shape[1] / camera.shape[1], depth.shape[0] / camera.shape[0]
+            ranging.sound(sightings, ranges, depth, *scales, not camera.spherical)
+        if things and config.balls and told.frames:
+            inside = interest.ignored(things, people, ranges, config.balls, told.frames, camera)
+            sightings["weight"] *= ~inside
+        return things, sightings
+
+    def _identified(
+        self, things: list[Region], people: list[Person], rows: Points, seen: Observation
+    ) -> tuple[list[Person], list[Region]]:
+        """The people, and the things that are regions, with their tracks' ids."""
+        found, peaks = self._tracks[rows], {region.id: region.score for region in seen.regions}
+        marks = [
+            {"id": number, "distance": 1 / nearness if nearness else None}
+            for number, nearness in found[["id", "nearness"]].tolist()
         ]
-        people.sort(key=lambda person: person.distance or math.inf)
-        return faces, regions, self._gaze, tuple(people)
+        known = [Region(**vars(thing) | mark) for thing, mark in zip(things, marks, strict=True)]
+        self._last_seen.update((thing.id, thing) for thing in known)
+        regions = [
+            replace(after, score=peaks[before.id]) if index < len(people) else after
+            for index, (before, after) in enumerate(zip(things, known, strict=True))
+            if index >= len(people) or before.id in peaks
+        ]
+        regions.sort(key=lambda region: -region.score)
+        everyone = []
+        signs = found[["facing", "speaking", "still"]].tolist()
+        for person, mark, (facing, speaking, still) in zip(people, marks, signs, strict=False):
+            face, picture = (
+                person.face and Face(**vars(person.face) | mark),
+                still > tracks.PICTURE_AFTER,
+            )
+            looks = {
+                "facing": facing > 0.5,
+                "speaking": speaking * (not picture),
+                "picture": picture,
+            }
+            everyone.append(Person(**vars(person) | mark | looks | {"face": face}))
+        return everyone, regions
 
-    def _target(self, row: int, things: list[Region], camera: Camera) -> Region:
-        """The track's smoothed place, in the box of its sighting or, if it was missed, its last."""
-        index, direction = self._sightings[row], self._directions[row]
-        like = things[index] if index >= 0 else self._gaze
-        assert like is not None
-        box, point, ray = like.box, like.point, like.direction
-        if tracks.apart(direction, np.array(ray)) > 1e-9:
-            x, y = camera.lens.pixels(direction[None])[0].tolist()
-            if 0 <= x <= camera.shape[1] and 0 <= y <= camera.shape[0]:
-                point, ray = (x, y), (*direction.tolist(),)
-        if index < 0:
-            box = camera.shifted(box, point[0] - like.point[0], point[1] - like.point[1])
-        nearness = self._nearness.item(row)
-        return Region(
-            id=self._ids.item(row),
-            box=box,
-            point=point,
-            score=like.score,
-            direction=ray,
-            cue=like.cue,
-            distance=1 / nearness if nearness else None,
+    def _comings_and_goings(
+        self, people: list[Person], rows: Points, away: set[int], first: bool
+    ) -> list[Event]:
+        alive, events = set(self._ids.tolist()), []
+        for number in [number for number in self._present if number not in alive]:
+            reason = "restart" if first else "forgotten" if number in away else "gone"
+            events.append(Event(kind="left", id=number, cue="person", reason=reason))
+            del self._present[number]
+        for number in self._last_seen.keys() - alive:
+            del self._last_seen[number]
+        for person, row in zip(people, rows.tolist(), strict=False):
+            if person.id not in self._present:
+                self._present[person.id], cue = row, "face" if person.face else "person"
+                events.append(Event(kind="appeared", id=person.id, cue=cue, reason="seen"))
+        return events
+
+    def _target(self, row: int, seen: Observation) -> Region | None:
+        if row >= 0:
+            track = self._tracks[row]
+            like, nearness = self._last_seen[track["id"].item()], track["nearness"].item()
+            distance = 1 / nearness if nearness else None
+            return aimed(like, track["direction"], distance, seen.camera, track["sighting"] < 0)
+        if not (stimulus := self._steering.stimulus):
+            return None
+        side = max(min(seen.camera.shape) // 8, 1)
+        like = Region(
+            id=stimulus.id,
+            box=(0, 0, side, side),
+            point=(side / 2, side / 2),
+            score=1.0,
+            direction=(0.0, 0.0, 0.0),
+            cue="stimulus",
         )
+        return aimed(like, stimulus.direction, None, seen.camera, shifts=True)
 
-
-def _faceless(seen: Observation) -> list[Body]:
-    with_a_face = {face.id for face in seen.faces}
-    return [body for body in seen.bodies if body.id not in with_a_face]
-
-
-def _people(seen: Observation) -> list[Person]:
-    """One for each face, and then the others."""
-    bodies, people = {body.id: body for body in seen.bodies}, []
-    for face in seen.faces:
-        whole = bodies.get(face.id, face)
-        score, point, ray = max(whole.score, face.score), face.point, face.direction
-        people.append(Person(id=face.id, box=whole.box, point=point, score=score, direction=ray))
-    for number, box, (_, point, ray, _), score, *_ in _faceless(seen):
-        people.append(Person(id=number, box=box, point=point, score=score, direction=ray))
-    return people
-
-
-def _things(seen: Observation) -> list[Region]:
-    """Every face and every other person, whether or not they are peaks; then the other peaks."""
-    peaks, things = {region.id: region for region in seen.regions}, []
-    pulls = {body.id: body.pull for body in _faceless(seen)}
-    places = [(f.id, f.box, f.point, f.direction) for f in seen.faces]
-    places += [(b.id, b.box, b.head.point, b.head.direction) for b in _faceless(seen)]
-    for number, box, point, ray in places:
-        peak = peaks.pop(number, None)
-        score = peak.score if peak else seen.camera.read(seen.saliency, point)
-        score = max(score, pulls.get(number, 0.0))
-        cue = peak.cue if peak else "person" if number in pulls else "face"
-        things.append(Region(id=number, box=box, point=point, score=score, direction=ray, cue=cue))
-    return [*things, *peaks.values()]
-
-
-def _sightings(things: list[Region], seen: Observation, config: Config) -> tracks.Table:
-    weight = min(config.weights.face, 1.0)
-    heads = {body.id: body.head.box for body in _faceless(seen)}
-    numbers: list[float] = []
-    for each in things:
-        face = tracks.BACK_OF_A_HEAD if each.id in heads else each.cue == "face"
-        cues, box = (weight * face, each.cue == "dynamic"), heads.get(each.id, each.box)
-        numbers += (*each.direction, *each.point, *box, each.score, *cues, 0, 0)
-    sightings = np.array(numbers, float).view(tracks.SIGHTING)
-    camera, depth = seen.camera, seen.depth
-    rays = camera.lens.rays(ranging.outlines(sightings))
-    ranging.size_up(sightings, rays, len(seen.faces) + len(heads), config.gaze.face_size)
-    if depth is not None:
-        scales = depth.shape[1] / camera.shape[1], depth.shape[0] / camera.shape[0]
-        ranging.sound(sightings, depth, *scales, not camera.spherical)
-    return sightings
+    def _shift(self, target: Region | None, order: str, reason: str) -> list[Event]:
+        """An event if the target has changed, or an order now holds it."""
+        number, cue = (target.id, target.cue) if target else (0, "")
+        before, self._looking = self._looking, (number, order)
+        if number == before[0] and order in (before[1], ""):
+            return []
+        return [Event(kind="gaze", id=number, cue=cue, reason=order or reason)]

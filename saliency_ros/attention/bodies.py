@@ -6,15 +6,14 @@ import numpy as np
 
 from saliency_ros.cameras.camera import Box, Camera, Spot
 from saliency_ros.cameras.lens import Points
-from saliency_ros.frame import Frame
 from saliency_ros.pathways.faces.boxes import CONFIDENCE, HITS_PER_PROBABILITY, Detections
-from saliency_ros.pathways.heads import centres, heads_of
+from saliency_ros.pathways.heads import centres
 
 _FACES_AWAY = 1.5
 """How far a face may be from where a body's head was put, in the larger one's sides."""
 
-_PULL = 0.25
-"""The least salience of a person whose face is not seen: the back of a head is dull to look at."""
+LEAST_SALIENCE = 0.25
+"""A person's: the back of a head is dull to look at."""
 
 
 class Body(NamedTuple):
@@ -23,7 +22,6 @@ class Body(NamedTuple):
     Attributes:
         id: Its face's, if that is seen.
         head: The box that the face would have.
-        pull: The least salience that it has without a face.
         place: Its box in working pixels.
     """
 
@@ -31,7 +29,6 @@ class Body(NamedTuple):
     box: Box
     head: Spot
     score: float
-    pull: float
     place: Points
 
     def holds(self, camera: Camera, point: Points) -> bool:
@@ -39,11 +36,12 @@ class Body(NamedTuple):
         return bool((np.abs(camera.offsets(point, centres(self.place))) < self.place[2:] / 2).all())
 
 
-def find_bodies(frame: Frame, people: Detections, faces: Detections, first_id: int) -> list[Body]:
+def find_bodies(
+    camera: Camera, people: Detections, heads: Points, faces: Detections, first_id: int
+) -> list[Body]:
     """The faces have the ids from 1. Bodies with none of them have ids from `first_id` up."""
     if not len(people):
         return []
-    camera, heads = frame.camera, heads_of(people, frame.camera)
     ids = list(range(first_id, first_id + len(people)))
     apart = np.linalg.norm(camera.offsets(centres(faces), centres(heads)[:, None]), axis=2)
     apart /= np.maximum(heads[:, 2:3], faces[:, 3])
@@ -52,8 +50,6 @@ def find_bodies(frame: Frame, people: Detections, faces: Detections, first_id: i
         ids[body], apart[body], apart[:, face] = face + 1, np.inf, np.inf
     spots, bodies = camera.spots(np.concatenate([people[:, :4], heads])), []
     for number, row, whole, head in zip(ids, people, spots, spots[len(people) :], strict=False):
-        bias = 1.0 if frame.bias is None else camera.read(frame.bias, head.point)
-        pull = min(_PULL * frame.config.weights.face * bias, 1.0)
         score = min(row.item(CONFIDENCE) / HITS_PER_PROBABILITY, 1.0)
-        bodies.append(Body(number, whole.box, head, score, pull, row[:4]))
+        bodies.append(Body(number, whole.box, head, score, row[:4]))
     return bodies

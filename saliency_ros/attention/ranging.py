@@ -34,22 +34,27 @@ def size_up(sightings: Table, rays: Points, faces: int, face_size: float) -> Non
         chord = math.sqrt(
             apart(rays[first], rays[first + 1]) * apart(rays[first + 2], rays[first + 3])
         )
-        sighting.radius = min(chord / 2, _LARGEST_RADIUS)
+        sighting.radius = min(max(chord / 2, 1e-4), _LARGEST_RADIUS)
         sighting.nearness = chord / face_size if index < faces and face_size else 0.0
 
 
 @compiled
 def sound(
-    sightings: Table, depth: NDArray[np.float32], scale_x: float, scale_y: float, along_z: bool
+    sightings: Table,
+    ranges: Points,
+    depth: NDArray[np.float32],
+    scale_x: float,
+    scale_y: float,
+    along_z: bool,
 ) -> None:
-    """Sets each nearness from the median depth around the point, where there is any.
+    """Sets each nearness and range from the median depth around the point, where there is any.
 
     `depth` is in metres, and its pixels are the input's times the scales. It holds z if `along_z`,
     as an ordinary camera's does, and otherwise the range.
     """
     found = np.empty(_SAMPLES * _SAMPLES)
-    for sighting in sightings:
-        count = 0
+    for index in range(len(sightings)):
+        sighting, count = sightings[index], 0
         for sample in range(len(found)):
             across, down = sample % _SAMPLES - _SAMPLES // 2, sample // _SAMPLES - _SAMPLES // 2
             x = int((sighting.point[0] + 0.08 * across * sighting.box[2]) * scale_x)
@@ -60,3 +65,4 @@ def sound(
         if count >= 3:
             median = found[np.argsort(found[:count])[count // 2]]
             sighting.nearness = max(sighting.direction[2] if along_z else 1.0, 0.0) / median
+            ranges[index] = 1 / sighting.nearness

@@ -1,178 +1,209 @@
 """Chooses which track to look at. docs/gaze.md gives the rules in words."""
 
-import math
+from typing import NamedTuple
 
-from saliency_ros.attention.tracks import COASTING, LOST, Table, apart, length, overlap, share_in
+from saliency_ros.attention.feelings import CONFIRMED, MOVEMENT, NEWCOMER, PURSUED, appeal
+from saliency_ros.attention.tracks import (
+    PERSON,
+    Table,
+    is_picture,
+    is_someone,
+    length,
+    overlap,
+)
 from saliency_ros.compute.host import compiled
 
-_CONFIRMED = 0.05
-"""Seconds for which a thing, a face or a movement must have been seen to count."""
+REASONS = (
+    *("salient", "movement", "approaching", "turned", "newcomer"),  # By a track's `news`.
+    *("speaker", "listener", "next", "nothing"),
+)
+_SALIENT, _SPEAKER, _LISTENER, _NEXT, _NOTHING = 0, 5, 6, 7, 8
 
 _NOTICED, _STILL_NOTICED = 0.06, 0.04
 """The appeal that wins the gaze when it is free, and that keeps it."""
 
+_GLANCE = 0.3 - 1e-4
+_HIDDEN, _PERSON_HIDDEN = 0.6, 1.0
+"""For how long the gaze waits for what it cannot see."""
+
 _INHIBITION_DEPTH, _STOPGAP, _GOOD_LOOK = 0.9, 0.75, 0.5
 _WORTHY_RIVAL, _PATIENCE = 0.35, 3.0
-_PURSUED = math.radians(5)
-_FADES_BY, _ALIVE_FADES_BY = 0.93, 0.5
-"""The most that habituation takes from a still thing, and from a face or what has lately travelled.
-From a flicker it takes everything."""
+_REST, _REST_AMONG_PEOPLE = 90.0, 15.0
+"""The longest that the gaze stays before it goes to something that it knows well."""
 
-_UNWATCHED_RATE, _FLICKER_RATE, _RECOVERY_RATE, _SETTLING_RATE = 0.33, 4.0, 0.33, 0.2
-_ROAMING = math.radians(3)
-_STARTLING, _CALM, _CALMING_SECONDS, _ALARM_SECONDS = 0.4, 0.15, 2.0, 0.6
-_OUTSHONE = 0.7
-_MOVEMENT, _NEW_FACE = 1, 2
+_SPEAKS, _SPEAKS_UP, _PAUSE = 0.4, 0.08, 1.5
+_MUCH_FURTHER = 3.0
+_AGES = 1e9
+
+
+class Pace(NamedTuple):
+    """The settings `gaze.min_dwell`, `gaze.max_dwell` and `gaze.hysteresis`."""
+
+    least: float
+    most: float
+    hysteresis: float
+
+
+class _Scene(NamedTuple):
+    """The radius of the nearest person in view who is known to be alive, or 0; the speaker's row."""
+
+    nearest: float
+    speaker: int
+    first: bool
 
 
 @compiled
-def adapt(
-    tracks: Table, interval: float, inhibition: float, habituation: float, first: bool
-) -> None:
-    """Lets feelings about each track grow and fade. Nothing in a `first` frame is news."""
-    relief, calming = share_in(interval, inhibition), share_in(interval, _CALMING_SECONDS)
-    for track in tracks:
-        if not track.id:
+def _survey(tracks: Table, interval: float, first: bool) -> _Scene:
+    """The floor passes to whoever clearly speaks most, and is kept through a pause."""
+    nearest, speaker, loudest = 0.0, -1, 0.0
+    for row in range(len(tracks)):
+        track = tracks[row]
+        track.floor = max(track.floor - interval, 0.0)
+        if not (track.id and track.life and track.weight and _is_at_hand(track)):
             continue
-        track.inhibition -= relief * track.inhibition
-        track.restlessness -= calming * track.restlessness
-        track.alarm -= interval
-        _habituate(track, interval / habituation if habituation else 0.0)
-        if track.face_seen and not track.greeted and (first or track.face_seen >= _CONFIRMED):
-            track.greeted = True
-            if not first:
-                _startle(track, _NEW_FACE)
-    for track in tracks:
-        if track.id and track.moving >= _CONFIRMED and track.salience >= _STARTLING:
-            _notice_movement(tracks, track)
+        nearest = max(nearest, track.radius)
+        voice = track.speaking + _SPEAKS_UP * (track.floor > 0)
+        heard = track.floor > 0 or track.speaking > _SPEAKS
+        if heard and voice > loudest and appeal(track) > _NOTICED:
+            speaker, loudest = row, voice
+    for row in range(len(tracks)):
+        if row != speaker:
+            tracks[row].floor = 0.0
+        elif tracks[row].speaking > _SPEAKS:
+            tracks[row].floor = _PAUSE
+    return _Scene(nearest, speaker, first)
 
 
 @compiled
-def _habituate(track: Table, step: float) -> None:
-    track.roaming *= math.exp(-_SETTLING_RATE * step)
-    flickering = track.in_view and track.missed < LOST and track.restlessness > _CALM
-    if track.sighting < 0 and not flickering:
-        track.habituation *= math.exp(-_RECOVERY_RATE * step)
-    elif apart(track.direction, track.haunt) > track.radius + _ROAMING:  # It is going somewhere.
-        track.habituation *= 0.3
-        track.roaming += 0.6 * (1 - track.roaming)
-        for axis in range(3):
-            track.haunt[axis] = track.direction[axis]
-    else:
-        rate = 1.0 if track.dwell else _UNWATCHED_RATE
-        if not track.face:
-            rate += _FLICKER_RATE * track.restlessness
-        track.habituation = 1 - (1 - track.habituation) * math.exp(-rate * step)
+def _is_at_hand(track: Table) -> bool:
+    return bool(
+        track.in_view and track.unseen < (_PERSON_HIDDEN if track.kind == PERSON else _HIDDEN)
+    )
 
 
 @compiled
-def _notice_movement(tracks: Table, track: Table) -> None:
-    """Movement startles where there has been none, unless it is just part of the target."""
-    calm = True
-    for other in tracks:
-        near = overlap(track, other) if other.id else 0.0
-        calm = calm and other.restlessness * near <= _CALM
-        if near > _CALM and other.dwell and other.face and not track.face:
-            walks = length(other.velocity) > _PURSUED
-            if walks or other.salience > _OUTSHONE * track.salience:
-                return
-    if calm:
-        _startle(track, _MOVEMENT)
-    track.restlessness = 1.0
-
-
-@compiled
-def _startle(track: Table, urgency: int) -> None:
-    track.inhibition = track.habituation = 0.0
-    track.urgency = max(urgency, track.urgency if track.alarm > 0 or track.dwell else 0)
-    track.alarm = 0.0 if track.dwell else _ALARM_SECONDS
-
-
-@compiled
-def _appeal(track: Table) -> float:
-    """Salience less habituation. The root keeps one lively person from eclipsing the others."""
-    salience = track.salience + track.face * (math.sqrt(track.salience) - track.salience)
-    alive = 1.0 if track.face else track.roaming
-    fades_by = _FADES_BY + track.restlessness * (1 - _FADES_BY)
-    fades_by += alive * (_ALIVE_FADES_BY - fades_by)
-    return float(salience * (1 - track.habituation * fades_by))
+def _counts(track: Table, scene: _Scene) -> bool:
+    """Beside a living person, a picture does not, and someone far behind must show life first."""
+    if track.kind != PERSON or track.life or not scene.nearest:
+        return True
+    return not is_picture(track) and _MUCH_FURTHER * track.radius > scene.nearest
 
 
 @compiled
 def _priority(track: Table) -> float:
-    return float(_appeal(track) * (1 - _INHIBITION_DEPTH * track.inhibition))
+    return float(appeal(track) * (1 - _INHIBITION_DEPTH * track.inhibition))
 
 
 @compiled
-def _best(tracks: Table, least_appeal: float, least_urgency: int, first: bool) -> int:
-    """The row of the foremost track in sight that is not the target, or -1."""
+def _best(
+    tracks: Table, scene: _Scene, least_appeal: float, least_news: float, dwell: float
+) -> int:
+    """The row of the foremost track in sight that is not the target, or -1.
+
+    The more familiar a track is, the longer the present `dwell` must be. While someone speaks,
+    only people count.
+    """
     best, highest = -1, 0.0
     for row in range(len(tracks)):
         track = tracks[row]
-        if not track.id or track.dwell or track.sighting < 0 or _appeal(track) < least_appeal:
+        if not track.id or track.dwell or track.sighting < 0 or appeal(track) < least_appeal:
             continue
-        urgency = track.urgency if track.alarm > 0 else 0
-        rank = track.salience if first else urgency + _priority(track)
-        if urgency >= least_urgency and rank > highest and (first or track.seen >= _CONFIRMED):
+        someone, news = is_someone(track), track.news if track.alarm > 0 else 0
+        wait = min(_REST * track.habituation**3, _REST_AMONG_PEOPLE if someone else _REST)
+        if scene.speaker >= 0:
+            wait = 0.0 if someone or track.weight > 1 else 2 * _AGES
+        if news < least_news or dwell < wait or not _counts(track, scene):
+            continue
+        rank = track.salience * track.weight if scene.first else 10 * news + _priority(track)
+        if rank > highest and (scene.first or track.seen >= CONFIRMED):
             best, highest = row, rank
     return best
 
 
 @compiled
-def _challenger(tracks: Table, target: Table, least: float, most: float, hysteresis: float) -> int:
-    """The row of the track that takes the gaze from `target`, or -1."""
-    settled = target.dwell >= least
-    urgent = _best(tracks, _NOTICED, _MOVEMENT + (0 if settled else target.urgency), False)
+def _challenger(tracks: Table, current: int, scene: _Scene, pace: Pace) -> tuple[int, int]:
+    """The row of the track that should have the gaze, or -1; and why."""
+    target = tracks[current]
+    dwell, settled = target.dwell, target.dwell >= pace.least
+    if dwell < min(_GLANCE, pace.least) and target.weight:
+        newcomer = -1 if target.kind == PERSON else _best(tracks, scene, _NOTICED, float(NEWCOMER), _AGES)
+        return current if newcomer < 0 else newcomer, NEWCOMER
+    lost = not (target.sighting >= 0 or _is_at_hand(target))
+    if lost or not _counts(target, scene) or target.weight * target.salience < _STILL_NOTICED / 4:
+        return _fresh_choice(tracks, scene)
+    # A fidgeting listener does not interrupt a speaker.
+    outranked = max(target.news * (not settled), MOVEMENT * (scene.speaker >= 0))
+    urgent = _best(tracks, scene, _NOTICED, outranked + 1.0, _AGES)
+    if urgent >= 0:
+        return urgent, tracks[urgent].news
+    if scene.speaker < 0:
+        return _next_in_turn(tracks, current, scene, pace)
+    if scene.speaker != current:
+        ready = settled and tracks[scene.speaker].sighting >= 0
+        return scene.speaker if ready else current, _SPEAKER
+    listener = _best(tracks, scene, _NOTICED, 0.0, _AGES)
+    due = settled and dwell >= _PATIENCE * pace.most and listener >= 0
+    return listener if due else current, _LISTENER
+
+
+@compiled
+def _next_in_turn(tracks: Table, current: int, scene: _Scene, pace: Pace) -> tuple[int, int]:
+    target = tracks[current]
+    dwell, settled = target.dwell, target.dwell >= pace.least
     # What was taken while inhibited, for want of better, has no claim to its least dwell.
-    if urgent >= 0 or not (settled or target.inhibition > _STOPGAP):
-        return urgent
-    rival = _best(tracks, _NOTICED, 0, False)
-    if rival < 0 or _priority(tracks[rival]) > (1 + hysteresis) * _priority(target):
-        return rival
-    if not settled:
-        return -1
-    if target.dwell >= _PATIENCE * most and length(target.velocity) < _PURSUED:
-        return rival
-    if target.dwell >= most:
-        return _best(tracks, max(_WORTHY_RIVAL * _appeal(target), _NOTICED), 0, False)
-    return -1
+    if not (settled or target.inhibition > _STOPGAP):
+        return current, _SALIENT
+    if appeal(target) < _STILL_NOTICED and _best(tracks, scene, _NOTICED, 0.0, _AGES) < 0:
+        return -1, _NOTHING
+    rival = _best(tracks, scene, _NOTICED, 0.0, dwell)
+    if rival >= 0 and _priority(tracks[rival]) > (1 + pace.hysteresis) * _priority(target):
+        return rival, _SALIENT
+    if not settled or dwell < pace.most:
+        return current, _SALIENT
+    if dwell < _PATIENCE * pace.most or length(target.velocity) > PURSUED:
+        worthy = max(_WORTHY_RIVAL * appeal(target), _NOTICED)
+        rival = _best(tracks, scene, worthy, 0.0, dwell)
+    return current if rival < 0 else rival, _NEXT
 
 
 @compiled
-def _leave(tracks: Table, target: Table) -> None:
-    """Inhibits the target and its other parts; less after a mere glimpse, as in mid-turn."""
-    depth = min(target.dwell / _GOOD_LOOK, 1.0)
-    for track in tracks:
-        if track.id and not track.face:
-            track.inhibition = max(track.inhibition, depth * overlap(target, track))
-    target.dwell, target.inhibition = 0.0, max(target.inhibition, depth)
+def _fresh_choice(tracks: Table, scene: _Scene) -> tuple[int, int]:
+    best = _best(tracks, scene, _NOTICED, 0.0, _AGES)
+    if best >= 0 and tracks[best].alarm > 0:
+        return best, tracks[best].news
+    if scene.speaker >= 0 and tracks[scene.speaker].sighting >= 0:
+        return scene.speaker, _SPEAKER
+    return best, _SALIENT if best >= 0 else _NOTHING
 
 
 @compiled
-def choose(
-    tracks: Table, interval: float, least: float, most: float, hysteresis: float, first: bool
-) -> int:
-    """The target's row, or -1. `least` and `most` are the dwell times."""
-    current = -1
-    for row in range(len(tracks)):
-        if tracks[row].id and tracks[row].dwell:
-            current = row
-    if current < 0:
-        chosen = _best(tracks, _NOTICED, 0, first)
-    else:
-        target = tracks[current]
-        target.dwell += interval
-        grace = max(COASTING if target.face else COASTING / 2, 1.5 * interval)
-        gone = target.unseen > grace or not target.in_view
-        if gone or _appeal(target) < _STILL_NOTICED:
-            chosen = _best(tracks, _NOTICED, 0, False)
-        else:
-            chosen = _challenger(tracks, target, least, most, hysteresis)
-            if chosen < 0:
-                return current
-        _leave(tracks, target)
-    if chosen >= 0:
-        target = tracks[chosen]
-        target.urgency = target.urgency if target.alarm > 0 else 0
+def look_at(tracks: Table, row: int, interval: float) -> None:
+    """Keeps or moves the gaze. What it leaves is inhibited; less after a glimpse, as in mid-turn."""
+    for other in range(len(tracks)):
+        left = tracks[other]
+        if other == row or not left.dwell:
+            continue
+        depth = min(left.dwell / _GOOD_LOOK, 1.0)
+        for track in tracks:
+            if track.id and track.kind != PERSON:
+                track.inhibition = max(track.inhibition, depth * overlap(left, track))
+        left.dwell, left.inhibition = 0.0, max(left.inhibition, depth)
+    if row >= 0 and tracks[row].dwell:
+        tracks[row].dwell += interval
+    elif row >= 0:
+        target = tracks[row]
+        target.news = target.news if target.alarm > 0 else 0
         target.dwell, target.alarm = 1e-6, 0.0
-    return chosen
+
+
+@compiled
+def choose(tracks: Table, interval: float, pace: Pace, first: bool) -> tuple[int, int]:
+    """The row that free viewing would look at, or -1; and an index into `REASONS`."""
+    scene = _survey(tracks, interval, first)
+    for row in range(len(tracks)):
+        if tracks[row].dwell:
+            tracks[row].dwell += interval
+            choice = _challenger(tracks, row, scene, pace)
+            tracks[row].dwell -= interval
+            return choice
+    return _fresh_choice(tracks, scene)

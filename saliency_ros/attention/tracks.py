@@ -16,64 +16,89 @@ from saliency_ros.compute.host import compiled
 Table = Any
 """A NumPy record array, or one of its rows."""
 
+THING, PERSON, FIRST_CLASS = range(3)
+"""Kinds. Each class of another detector is one, from `FIRST_CLASS` up. No id changes its kind,
+except that a mover which has only just come may turn out to be a person."""
+
 SIGHTING = np.dtype(
     [
         ("direction", float, 3),
         ("point", float, 2),
-        ("box", float, 4),
+        ("box", float, 4),  # A person's is the face's, or what the face would have.
         ("salience", float),
-        ("face", float),  # 1 for a face, or less for a bare head or if faces' weight is less.
+        ("kind", float),
+        ("weight", float),  # On its appeal. At 0 it is never looked at.
+        ("faced", float),
         ("moving", float),
         ("radius", float),
         ("nearness", float),
+        ("facing", float),
+        ("speaking", float),
+        ("changing", float),
+        ("colours", float, 6),
     ]
 )
 TRACK = np.dtype(
     [
         ("id", int),  # 0 in a free row.
+        ("kind", int),
         ("sighting", int),  # This frame's, or -1.
         ("direction", float, 3),
         ("velocity", float, 3),
+        ("last", float, 3),  # Where it was last seen.
         ("haunt", float, 3),  # Where it has stayed lately.
         ("nearness", float),
         ("radius", float),
         ("salience", float),
-        ("face", float),
-        ("in_view", bool),
+        ("weight", float),
+        ("in_view", bool),  # Whether it should be seen, if it has not moved.
+        ("margin", float),  # How far inside the view it was last seen.
         ("seen", float),  # For how long, in all.
         ("unseen", float),  # Since the last sighting.
         ("missed", float),  # The part of that in which it was in view.
         ("unranged", float),
-        ("faceless", float),  # Time in view since it last showed a face.
-        ("headless", float),  # Likewise for any head.
-        ("face_seen", float),
         ("moving", float),  # For how long, without a break.
+        ("moved", bool),
+        # A person's.
+        ("faced", bool),
+        ("facing", float),
+        ("averted", float),  # Since they last faced the camera.
+        ("speaking", float),
+        ("colours", float, 6),
+        ("life", float),  # How long they may yet keep still without being doubted.
+        ("still", float),  # How long they have kept still beyond that.
+        ("approach", float),  # How fast they grow, as a share of their size.
         # The rest is the selection's.
         ("inhibition", float),
         ("habituation", float),
         ("restlessness", float),
         ("roaming", float),
         ("alarm", float),
-        ("urgency", int),
+        ("news", int),
         ("greeted", bool),
+        ("unstartled", float),  # Since they last turned or came closer.
+        ("floor", float),  # For how long they keep it, if they fall silent.
         ("dwell", float),  # Above 0 for the target.
     ]
 )
 CAPACITY = 256
-BACK_OF_A_HEAD = 0.5
-"""A person's `face` while theirs is not seen. They are followed as a face is, but are no news."""
-
-COASTING = 0.4
-"""How long a missed face is taken to be still there; a missed peak, half of that."""
 
 LOST = 1.0
 """A thing that is missed for this long while in view loses its id."""
 
-FACE_FORGOTTEN = 5.0
-_MEMORY = 30.0
-_SLACK, _PACE, _TOP_SPEED = math.radians(2), math.radians(30), math.radians(150)
-_FACE_LAG, _REGION_LAG, _SALIENCE_LAG, _SIZE_LAG = 0.05, 0.1, 0.12, 0.25
-_WALKING = math.radians(8)
+PICTURE_AFTER = 1.0
+SLACK = math.radians(2)
+WALKING = math.radians(8)
+
+_GONE = 1.6
+"""A person who is missed for this long while in view has left."""
+
+_MEMORY, _MEMORY_OF_PEOPLE = 30.0, 120.0
+_COASTING = 0.8
+_TOP_SPEED = math.radians(150)
+_PERSON_LAG, _REGION_LAG, _SALIENCE_LAG, _SIZE_LAG = 0.05, 0.1, 0.12, 0.25
+_FACING_LAG, _COLOUR_LAG, _APPROACH_LAG = 0.15, 0.5, 0.5
+_LIFE_FOR_CHANGE, _MOST_LIFE = 20.0, 300.0
 _BODY = 3.0
 
 
@@ -96,12 +121,25 @@ def share_in(seconds: float, lag: float) -> float:
 
 
 @compiled
+def is_picture(track: Table) -> bool:
+    """Whether it looks like a person, but has been seen not to change."""
+    return bool(track.still > PICTURE_AFTER)
+
+
+@compiled
+def is_someone(track: Table) -> bool:
+    """Whether it is a person, for all that is known."""
+    return bool(track.kind == PERSON and not is_picture(track))
+
+
+@compiled
 def overlap(a: Table, b: Table) -> float:
-    """From 1 for tracks in one place to 0 for separate things. A face reaches over its body."""
-    reach = a.radius + b.radius + _SLACK
-    face, other = (a, b) if a.face else (b, a)
-    if face.face and not other.face and other.direction[1] > face.direction[1] + face.radius:
-        reach += _BODY * face.radius
+    """From 1 for tracks in one place to 0 for separate things. A head reaches over its body."""
+    reach = a.radius + b.radius + SLACK
+    head, other = (a, b) if a.kind == PERSON else (b, a)
+    below = other.direction[1] > head.direction[1] + head.radius
+    if head.kind == PERSON and other.kind != PERSON and below:
+        reach += _BODY * head.radius
     return math.exp(-((apart(a.direction, b.direction) / reach) ** 4))
 
 
@@ -126,183 +164,120 @@ def _move(vector: Points, move: Points, nearness: float) -> None:
 
 
 @compiled
+def margin(direction: Points, view: Points) -> float:
+    """How far a direction lies inside `Camera.bearings`; negative outside."""
+    x, y, z = direction[0], direction[1], direction[2]
+    across, down = math.atan2(x, z), math.atan2(y, z)
+    if view[4]:  # Beyond 90° to one side, the other bearing would be half a turn.
+        aside = max(math.hypot(x, y), 1e-9)
+        across, down = math.atan2(aside, z) * x / aside, math.atan2(aside, z) * y / aside
+    return float(min(across - view[0], view[1] - across, down - view[2], view[3] - down))
+
+
+@compiled
 def carry(tracks: Table, move: Points, view: Points, interval: float) -> None:
-    """Brings the tracks up to this frame.
+    """Brings the tracks up to this frame, and forgets those that are gone.
 
     `move` is 4×4, from the last frame's coordinates to this one's; `view` is `Camera.bearings`.
     """
-    for track in tracks:
+    for row in range(len(tracks)):
+        track = tracks[row]
         if not track.id:
             continue
+        person = track.kind == PERSON
+        if track.sighting >= 0:
+            track.margin = margin(track.last, view)
+        else:  # A peak's velocity is too rough to go far on.
+            _scale(track.velocity, 1 - share_in(interval, _COASTING if person else 0.1))
         track.unseen += interval
-        if track.sighting < 0:  # A peak's velocity is too rough to go far on.
-            _scale(track.velocity, 1 - share_in(interval, 2 * COASTING if track.face else 0.1))
         _add(track.direction, track.velocity, interval)
         _move(track.velocity, move, 0.0)
-        for place in (track.haunt, track.direction):
+        for place in (track.haunt, track.last, track.direction):
             _move(place, move, track.nearness)
             size = max(length(place), 1e-9)
             _scale(place, 1 / size)
         track.nearness /= size
-        x, y, z = track.direction
-        across, down = math.atan2(x, z), math.atan2(y, z)
-        if view[4]:  # Beyond 90° to one side, the other bearing would be half a turn.
-            aside = max(math.hypot(x, y), 1e-9)
-            across, down = math.atan2(aside, z) * x / aside, math.atan2(aside, z) * y / aside
-        track.in_view = view[0] <= across <= view[1] and view[2] <= down <= view[3]
+        # Someone who walks out was last seen in view. Only the camera's turning hides that place.
+        needed = min(track.margin - SLACK, 2 * track.radius) if person else 0.0
+        track.in_view = margin(track.last, view) >= max(needed, 0.0)
         track.sighting = -1
-        if track.unseen > _MEMORY or (track.missed > LOST and not _worth_remembering(track)):
-            track.id = 0
+        if _is_gone(track):
+            forget(tracks, row)
 
 
 @compiled
-def _worth_remembering(track: Table) -> bool:
+def _is_gone(track: Table) -> bool:
+    if is_someone(track):
+        return bool(track.missed > _GONE or track.unseen > _MEMORY_OF_PEOPLE)
     feelings = max(track.inhibition, track.habituation, track.restlessness)
-    return bool(feelings > 0.05 or track.greeted or track.dwell)
+    worth_remembering = feelings > 0.05 or track.kind == PERSON or track.dwell > 0
+    return bool(track.unseen > _MEMORY or (track.missed > LOST and not worth_remembering))
 
 
 @compiled
-def _cost(track: Table, sighting: Table, interval: float) -> float:
-    """Of taking the sighting for the track; infinite if it cannot be."""
-    lost = track.missed > LOST
-    reach = _SLACK + (0.0 if lost else _PACE * min(track.unseen, max(COASTING, interval)))
-    same_kind = (track.face > 0) == (sighting.face > 0)
-    if not same_kind:
-        reach += 1.5 * (track.radius if track.face else sighting.radius)
-    else:
-        reach += (1.3 if track.face else 0.9) * max(track.radius, sighting.radius)
-    if same_kind and track.face and min(track.face, sighting.face) <= BACK_OF_A_HEAD:
-        reach += 2 * max(track.radius, sighting.radius)  # A head is placed less well than a face.
-    cost = apart(track.direction, sighting.direction) / reach
-    if cost > 1:
-        return math.inf
-    # Faces choose first, since a wrong id on one matters most.
-    cost += 2.0 * (not sighting.face) + 0.7 * (not same_kind) + lost + 0.3 * (track.missed > 0)
-    cost += 0.3 * (not sighting.face and (track.moving > 0) != (sighting.moving > 0))
-    return float(cost - 0.2 * (track.dwell > 0))
+def forget(tracks: Table, row: int) -> None:
+    """Wipes a row."""
+    tracks[row : row + 1].view(np.uint8)[:] = 0
 
 
 @compiled
-def associate(tracks: Table, sightings: Table, interval: float, ids: Any) -> Any:
-    """Gives each sighting a track, the cheapest pairs first, and returns their rows.
-
-    `ids` holds one number, the last id that was given out.
-    """
-    live = np.empty(len(tracks), np.int64)
-    count = 0
-    for row in range(len(tracks)):
-        if tracks[row].id:
-            live[count], count = row, count + 1
-    costs = np.empty(count * len(sightings))
-    pairs = np.empty((len(costs), 2), np.int64)
-    found = 0
-    for row in live[:count]:
-        for index in range(len(sightings)):
-            costs[found] = _cost(tracks[row], sightings[index], interval)
-            pairs[found, 0], pairs[found, 1] = row, index
-            found += costs[found] < math.inf
-    rows = np.full(len(sightings), -1)
-    for pair in np.argsort(costs[:found]):
-        row, index = pairs[pair, 0], pairs[pair, 1]
-        if rows[index] < 0 and tracks[row].sighting < 0:
-            rows[index], tracks[row].sighting = row, index
-    for index in range(len(sightings)):
-        if rows[index] < 0:
-            rows[index] = _begin(tracks, sightings[index])
-        track = tracks[rows[index]]
-        track.sighting = index
-        if not track.id or track.missed > LOST:
-            ids[0] += 1
-            _renew(track, sightings[index], ids[0])
-        _correct(track, sightings[index], interval)
-    for row in live[:count]:
-        if tracks[row].sighting < 0:
-            _miss(tracks[row], interval)
-    return rows
-
-
-@compiled
-def _begin(tracks: Table, sighting: Table) -> int:
-    """A free row, or else the stalest. A part of something known shares what is felt about it."""
-    row, stalest = 0, -1.0
-    for other in range(len(tracks)):
-        staleness = tracks[other].unseen if tracks[other].id else math.inf
-        if staleness > stalest and not (tracks[other].id and tracks[other].sighting >= 0):
-            row, stalest = other, staleness
-    track = tracks[row]
-    track.id, track.urgency, track.face = 0, 0, 0.0
-    track.greeted, track.faceless, track.radius = False, math.inf, sighting.radius
-    track.inhibition = track.habituation = track.restlessness = track.alarm = 0.0
-    track.roaming = track.dwell = 0.0
-    for axis in range(3):
-        track.direction[axis] = track.haunt[axis] = sighting.direction[axis]
-    for other in tracks:
-        if other.id and not sighting.face:
-            near = overlap(track, other)
-            track.inhibition = max(track.inhibition, near * other.inhibition)
-            track.habituation = max(track.habituation, near * other.habituation)
-    return row
-
-
-@compiled
-def _renew(track: Table, sighting: Table, number: int) -> None:
-    track.id, track.salience, track.radius = number, sighting.salience, sighting.radius
-    track.seen = track.face_seen = track.moving = track.face = track.nearness = 0.0
-    for axis in range(3):
-        track.direction[axis], track.velocity[axis] = sighting.direction[axis], 0.0
-
-
-@compiled
-def _correct(track: Table, sighting: Table, interval: float) -> None:
-    """An alpha-beta filter, which follows a steady mover without lag."""
-    elapsed = max(track.unseen, interval)
-    alpha = share_in(elapsed, _FACE_LAG if sighting.face else _REGION_LAG)
-    beta = alpha * alpha / (2 - alpha)
-    if sighting.face and not track.face:  # The jump from a body to its face is no movement.
-        alpha, beta, track.radius = 1.0, 0.0, sighting.radius
+def correct(track: Table, sighting: Table, interval: float) -> None:
+    """Takes a sighting into an alpha-beta filter, which follows a steady mover without lag."""
+    elapsed, person = max(track.unseen, interval), track.kind == PERSON
+    alpha = share_in(elapsed, _PERSON_LAG if person else _REGION_LAG)
+    beta, settle = alpha * alpha / (2 - alpha), share_in(elapsed, _SIZE_LAG)
+    growth = math.log(sighting.radius / track.radius)
+    if track.faced != (sighting.faced > 0):  # The jump between a body and its face is no movement.
+        alpha, beta, growth = 1.0 if sighting.faced else alpha, 0.0, 0.0
+    if sighting.faced and not track.faced:
+        track.radius = sighting.radius
     for axis in range(3):
         error = sighting.direction[axis] - track.direction[axis]
         track.direction[axis] += alpha * error
         track.velocity[axis] += beta * error / elapsed
+        track.last[axis] = sighting.direction[axis]
     _scale(track.direction, 1 / length(track.direction))
     _scale(track.velocity, min(_TOP_SPEED / max(length(track.velocity), 1e-9), 1.0))
 
-    settle = share_in(elapsed, _SIZE_LAG)
-    if sighting.face or not track.face:
-        track.radius += settle * (sighting.radius - track.radius)
+    track.radius += settle * (sighting.radius - track.radius)
     if sighting.nearness:
         track.nearness += (settle if track.nearness else 1) * (sighting.nearness - track.nearness)
     track.unranged = 0.0 if sighting.nearness else track.unranged + interval
     if track.unranged > LOST:
         track.nearness = 0.0
     track.salience += share_in(elapsed, _SALIENCE_LAG) * (sighting.salience - track.salience)
+    if person:
+        _note_signs(track, sighting, interval, settle * growth / elapsed)
 
-    moves = length(track.velocity) > _WALKING if sighting.face else sighting.moving > 0
-    track.moving = track.moving + interval if moves else 0.0
+    moves = length(track.velocity) > WALKING if person else sighting.moving > 0
+    track.moving, track.moved = track.moving + interval if moves else 0.0, track.moved or moves
     track.seen, track.unseen, track.missed = track.seen + interval, 0.0, 0.0
-    track.in_view = True
-    _note_face(track, sighting.face, interval)
+    track.in_view, track.faced, track.weight = True, sighting.faced > 0, sighting.weight
 
 
 @compiled
-def _miss(track: Table, interval: float) -> None:
-    track.moving = 0.0
-    if track.in_view:
-        track.missed += interval
-        _note_face(track, 0.0, interval)
+def _note_signs(track: Table, sighting: Table, interval: float, growth: float) -> None:
+    def share(lag: float) -> float:
+        return share_in(interval, lag if track.seen else 0.0)
+
+    track.facing += share(_FACING_LAG) * (sighting.facing - track.facing)
+    track.speaking += (1 if sighting.faced else share(0.3)) * (sighting.speaking - track.speaking)
+    # A body's box also grows when more of it comes into view.
+    track.approach += share(_APPROACH_LAG) * (growth * sighting.faced - track.approach)
+    if sighting.colours.any():
+        blend = share(_COLOUR_LAG) if track.colours.any() else 1.0
+        for part in range(len(track.colours)):
+            track.colours[part] += blend * (sighting.colours[part] - track.colours[part])
+    if sighting.changing > 0:
+        track.life, track.still = min(track.life + _LIFE_FOR_CHANGE * interval, _MOST_LIFE), 0.0
+    elif sighting.changing < 0:
+        track.life = max(track.life - interval, 0.0)
+        track.still += interval * (track.life == 0)
 
 
 @compiled
-def _note_face(track: Table, face: float, interval: float) -> None:
-    if face > BACK_OF_A_HEAD:
-        track.face, track.faceless, track.face_seen = face, 0.0, track.face_seen + interval
-        track.headless = 0.0
-        return
-    track.faceless += interval
-    track.headless = 0.0 if face else track.headless + interval
-    if track.faceless > LOST:
-        track.face, track.face_seen = min(track.face, BACK_OF_A_HEAD), 0.0
-    if (face and track.face <= BACK_OF_A_HEAD) or track.headless > LOST:
-        track.face = face
-    if track.faceless > FACE_FORGOTTEN:
-        track.greeted = False
+def miss(track: Table, interval: float) -> None:
+    """Notes that a frame did not show it."""
+    track.moving = track.approach = 0.0
+    track.missed += interval * track.in_view
+    track.speaking *= 1 - share_in(interval, _COASTING)

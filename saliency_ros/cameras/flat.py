@@ -23,6 +23,10 @@ _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_C
 class _FlatPicture:
     def __init__(self, device: Device, shape: tuple[int, int]) -> None:
         self.pixels = device.mirror((*shape, 3), np.uint8)
+        self.staged = self.pixels.host
+
+    def in_staged(self, points: Points) -> Points:
+        return points
 
     def load(self, image: NDArray[np.uint8]) -> None:
         self.pixels.host[...] = image

@@ -46,6 +46,7 @@ class SphericalPicture:
             for level in range(1, _LEVELS)
         ]
         self._fills: list[Work] = []
+        self.staged = self._frame.host
 
     @cached_property
     def pixels(self) -> Mirror:
@@ -59,6 +60,11 @@ class SphericalPicture:
             partial(self.gather([rays], 1, shape[1] / math.tau), pixels.device[None])
         )
         return pixels
+
+    def in_staged(self, points: Points) -> Points:
+        """See `Picture`."""
+        scale = np.divide(self.staged.shape[:2], self._camera.shape)[::-1]
+        return self._camera.in_input(points) * scale
 
     def load(self, image: NDArray[np.uint8]) -> None:
         """Stages a BGR frame of `kept_shape`."""

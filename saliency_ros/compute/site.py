@@ -15,6 +15,13 @@ class Picture(Protocol):
     def pixels(self) -> Mirror:
         """uint8 H×W×3 BGR, laid out like the maps, at the working size."""
 
+    @property
+    def staged(self) -> NDArray[np.uint8]:
+        """On the host, the frame that was loaded last: BGR or BGRA."""
+
+    def in_staged(self, points: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Working pixels as those of `staged`."""
+
     def load(self, image: NDArray[np.uint8]) -> None:
         """Stages the frame on the host."""
 

@@ -31,6 +31,7 @@ class Fused(NamedTuple):
         maps: Each pathway's, unscaled, at half of that size.
         coarse: What each adds to the fused map, and then that map: smoothed, at an eighth of it.
         boxes: By pathway, in working pixels.
+        signs: By pathway, the table that `pathways/signs.py` describes.
         ignored: As `Pathway.ignored` gives it.
         turn: The matrix from this frame's directions to the last one's.
     """
@@ -43,6 +44,7 @@ class Fused(NamedTuple):
     turn: Points
     droop: float
     ignored: Points
+    signs: dict[str, Points]
 
     def ignores(self, x: float, y: float) -> bool:
         """Whether a point, in working pixels, is on something that is fixed to the camera."""
@@ -144,7 +146,8 @@ class Fuser:
             for name, found in (boxes.items() if len(ignored) else ())
         } or boxes
         droop = findings["static"].droop if "static" in findings else 0.0
-        return Fused(self._names, saliency, maps, coarse, in_world, turn, droop, ignored)
+        signs = {name: f.tables["signs"] for name, f in findings.items() if "signs" in f.tables}
+        return Fused(self._names, saliency, maps, coarse, in_world, turn, droop, ignored, signs)
 
     def work(self) -> None:
         """The device's part."""

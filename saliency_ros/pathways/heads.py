@@ -23,6 +23,8 @@ def heads_of(people: Points, camera: Camera) -> Points:
 
     A body that is seated, hidden or cut by the frame looks short, so its width then gives the size.
     """
+    if not len(people):
+        return np.zeros((0, 4))
     width, height = people[:, WIDTH], people[:, HEIGHT]
     sides = np.maximum(height / _FACES_TALL, np.minimum(width, height) / _FACES_WIDE)[:, None]
     offsets = people[:, MARKS:].copy()

@@ -81,6 +81,7 @@ class Run:
         closing: On the device, when that is done.
         on_host: Finds tables while the devices work.
         report: Reads tables when they have finished.
+        afterwards: Finds further tables from those, on the host.
         boxes: Where `work` leaves the boxes on the device, which saves the fusion a wait.
         parts: Makes pieces of `work` that a benchmark should also time apart.
     """
@@ -90,6 +91,7 @@ class Run:
     begin: Callable[[Frame], None] = lambda _: None
     on_host: Callable[[Frame], Tables] = lambda _: {}
     report: Callable[[], Tables] = dict
+    afterwards: Callable[[Frame, Tables], Tables] = lambda _frame, _tables: {}
     boxes: Array | None = None
     droop: float = 0.0
     parts: Callable[[], dict[str, Work]] = dict

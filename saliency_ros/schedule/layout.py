@@ -99,6 +99,7 @@ class Layout:
             findings = {}
             for name, (_, run, values) in self._runs.items():
                 found = tables[name] | run.report()
+                found |= run.afterwards(self._frame, found)
                 findings[name] = Finding(values, found, [found], run.droop)
             return findings
 

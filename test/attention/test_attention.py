@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from stage import LENS, degrees_between
 
 from saliency_ros import Config, Face, Region
-from saliency_ros.attention.attention import Attention, Observation
+from saliency_ros.attention.attention import Attention, Told
+from saliency_ros.attention.sightings import Observation
+from saliency_ros.attention.steering import Orders
 from saliency_ros.cameras.sphere import rotation
 from saliency_ros.schedule.schedule import camera_for
 from saliency_ros.simulation.room import towards
@@ -45,8 +47,8 @@ def watch(script, seconds, head=lambda t: 0, travel=None, rate=30, **settings):
             regions.append(Region(**fields, score=score, cue=cue))
         turn, before = before.T @ pose[:3, :3], pose[:3, :3]
         blank = np.zeros((2, 2), np.float32)
-        seen = Observation(tuple(faces), tuple(regions), (), blank, view, turn, travel and pose)
-        frames.append((t, *attention(seen, 1 / rate if index else None, config)[:3]))
+        seen = Observation(tuple(faces), tuple(regions), (), {}, blank, view, turn, travel and pose)
+        frames.append((t, *attention(seen, 1 / rate if index else None, config, Told(0, Orders()))[:3]))
     return frames
 
 

@@ -1,9 +1,12 @@
 """The face pathway, with the detector that the settings choose."""
 
 import logging
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import ClassVar, cast
+
+import numpy as np
 
 from saliency_ros.cameras.camera import Camera
 from saliency_ros.cameras.flat import FlatCamera
@@ -26,7 +29,8 @@ from saliency_ros.pathways.faces.spherical import SectorSearch, SphereFaces
 from saliency_ros.pathways.faces.viola_jones import Cascades, ViolaJones
 from saliency_ros.pathways.faces.yunet import YuNet, load_yunet
 from saliency_ros.pathways.finds import FACE, Finder, Finds, Sight, shipped_finder
-from saliency_ros.pathways.pathway import BOX_COLUMNS, Follower, Pathway, Run, Stage
+from saliency_ros.pathways.pathway import BOX_COLUMNS, Finding, Follower, Pathway, Run, Stage
+from saliency_ros.pathways.signs import SIGN_COLUMNS, Watcher
 
 _log = logging.getLogger(__name__)
 _LANDMARKS = ("right_eye", "left_eye", "nose", "mouth_right", "mouth_left")
@@ -41,7 +45,10 @@ class Faces(Pathway):
 
     name = "face"
     has_map = False
-    tables: ClassVar = {"faces": (*BOX_COLUMNS, *(f"{at}_{x}" for at in _LANDMARKS for x in "xy"))}
+    tables: ClassVar = {
+        "faces": (*BOX_COLUMNS, *(f"{at}_{x}" for at in _LANDMARKS for x in "xy")),
+        "signs": SIGN_COLUMNS,
+    }
     boxes = "faces"
 
     def __init__(self, config: Config) -> None:
@@ -73,6 +80,10 @@ class Faces(Pathway):
 
     def lay_out(self, stage: Stage) -> Run:
         """See `Pathway`."""
+        watcher = Watcher(stage, lambda _, tables: tables["faces"])
+        return replace(self._search(stage), afterwards=watcher)
+
+    def _search(self, stage: Stage) -> Run:
         device, run = stage.device, Run()
         if self.detector_name == "viola_jones":
             cascades = ViolaJones(self._cascades, stage.site.picture.pixels.host)
@@ -112,7 +123,11 @@ class Faces(Pathway):
         search = SectorSearch(
             stage.device, partial(self.detector, stage.device), self.min_score, picture
         )
-        return Run(on_host=lambda frame: {"faces": search(frame.interval)})
+        follow, unturned = self.follower(stage.camera), np.eye(3)
+        watcher = Watcher(
+            stage, lambda frame, found: follow(Finding(None, found, []), frame, unturned)
+        )
+        return Run(on_host=lambda frame: {"faces": search(frame.interval)}, afterwards=watcher)
 
     @classmethod
     def follower(cls, camera: Camera) -> Follower:

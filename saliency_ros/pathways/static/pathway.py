@@ -1,5 +1,7 @@
 """The static pathway that `model` chooses. On a panorama it is always the network."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import ClassVar, cast
@@ -13,8 +15,11 @@ from saliency_ros.compute.select import is_large, prepare_for
 from saliency_ros.config import Config
 from saliency_ros.networks.network_file import FINDS, GAZE
 from saliency_ros.networks.weights import SHIPPED, load_network
+from saliency_ros.pathways.faces.boxes import Detections
 from saliency_ros.pathways.finds import Finder, Sight, finds_for, shipped_finder
+from saliency_ros.pathways.heads import heads_of
 from saliency_ros.pathways.pathway import BOX_COLUMNS, Follower, Pathway, Run, Stage, Tables
+from saliency_ros.pathways.signs import SIGN_COLUMNS, Watcher
 from saliency_ros.pathways.static.network import NetworkPathway
 from saliency_ros.pathways.static.people import SpherePeople, SteadyPeople
 from saliency_ros.pathways.static.presets import PRESETS, choose_preset
@@ -29,7 +34,7 @@ class Static(Pathway):
     """
 
     name = "static"
-    tables: ClassVar = {"people": (*BOX_COLUMNS, "head_x", "head_y")}
+    tables: ClassVar = {"people": (*BOX_COLUMNS, "head_x", "head_y"), "signs": SIGN_COLUMNS}
     boxes = "people"
 
     def __init__(self, config: Config) -> None:
@@ -73,7 +78,8 @@ class Static(Pathway):
             sight = Sight.of(device, finder, finder.finds, shape, self.config)
             works = {"static": work, "people": sight.work}
         stage.site.offers[self.name] = sight
-        return Run(works, report=lambda: {"people": sight.people.found()}, droop=self._file.droop)
+        run = Run(works, droop=self._file.droop)
+        return _with_people(run, stage, sight.people.found)
 
     def lay_out_on_sphere(self, stage: Stage) -> Run:
         """See `Pathway`."""
@@ -101,8 +107,7 @@ class Static(Pathway):
             run.work["people"] = Branch(device, network, gather, finds, shape=patch)
         people = SpherePeople(stage, finds[0], preset.views)
         run.closing.append(people.on_device)
-        run.report = lambda: {"people": people.merged()}
-        return run
+        return _with_people(run, stage, people.merged)
 
     @classmethod
     def follower(cls, camera: Camera) -> Follower:
@@ -110,4 +115,9 @@ class Static(Pathway):
         return SteadyPeople(camera)
 
     def _nobody(self) -> Tables:
-        return {"people": np.zeros((0, len(self.tables["people"])))}
+        return {name: np.zeros((0, len(columns))) for name, columns in self.tables.items()}
+
+
+def _with_people(run: Run, stage: Stage, found: Callable[[], Detections]) -> Run:
+    watcher = Watcher(stage, lambda _, tables: heads_of(tables["people"], stage.camera))
+    return replace(run, report=lambda: {"people": found()}, afterwards=watcher)

@@ -1,0 +1,168 @@
+"""Small upright pictures of heads, and how two of them differ."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from saliency_ros.cameras.lens import Points
+from saliency_ros.compute.host import compiled
+
+Patch = NDArray[np.float32]
+SIDE, FACE = 64, 32
+"""In a patch's pixels: its own side, and that of the face in its middle."""
+
+_MOST_SAMPLES = 3
+
+
+@compiled
+def _green(image: Any, x: float, y: float, wraps: bool) -> float:
+    height, width, _ = image.shape
+    left, top = math.floor(x), math.floor(y)
+    across, down, green = x - left, y - top, 1
+    upper, lower = min(max(top, 0), height - 1), min(max(top + 1, 0), height - 1)
+    right = left + 1
+    if left < 0 or right >= width:
+        left, right = (left % width, right % width) if wraps else (0, 0) if left < 0 else (-1, -1)
+    above = (1 - across) * image[upper, left, green] + across * image[upper, right, green]
+    below = (1 - across) * image[lower, left, green] + across * image[lower, right, green]
+    return float(above + down * (below - above))
+
+
+@compiled
+def cut(image: Any, axes: Points, wraps: bool) -> Patch:
+    """From a BGR or BGRA image. `axes` holds a face's centre, and a step of its side right and down, as (x, y).
+
+    Green alone is kept, in which lips are darkest against skin.
+    """
+    (x0, y0), (right_x, right_y), (down_x, down_y) = axes[0], axes[1], axes[2]
+    samples = min(int(math.hypot(right_x, right_y) / (2.2 * FACE)) + 1, _MOST_SAMPLES)
+    sharp = np.zeros((SIDE, SIDE), np.float32)
+    for row in range(SIDE * samples):
+        v = ((row + 0.5) / samples - SIDE / 2) / FACE
+        for column in range(SIDE * samples):
+            u = ((column + 0.5) / samples - SIDE / 2) / FACE
+            x, y = x0 + u * right_x + v * down_x - 0.5, y0 + u * right_y + v * down_y - 0.5
+            sharp[row // samples, column // samples] += _green(image, x, y, wraps)
+    patch = sharp / np.float32(samples * samples)
+    for row in range(1, SIDE - 1):  # Against noise, and so that it can be shifted faithfully.
+        for column in range(1, SIDE - 1):
+            above, here, below = sharp[row - 1], sharp[row], sharp[row + 1]
+            left = above[column - 1] + 2 * here[column - 1] + below[column - 1]
+            middle = above[column] + 2 * here[column] + below[column]
+            right = above[column + 1] + 2 * here[column + 1] + below[column + 1]
+            patch[row, column] = (left + 2 * middle + right) / (16 * samples * samples)
+    return patch
+
+
+@compiled
+def mean_colour(out: Points, image: Any, axes: Points, below: float, wraps: bool) -> None:
+    """Of a square as large as the face, so many of its sides `below` it."""
+    height, width, _ = image.shape
+    for row in range(6):
+        for column in range(6):
+            u, v = (column - 2.5) / 7, below + (row - 2.5) / 7
+            x = int(axes[0, 0] + u * axes[1, 0] + v * axes[2, 0])
+            y = int(axes[0, 1] + u * axes[1, 1] + v * axes[2, 1])
+            x, y = x % width if wraps else min(max(x, 0), width - 1), min(max(y, 0), height - 1)
+            for colour in range(3):
+                out[colour] += image[y, x, colour] / 36
+
+
+@compiled
+def _warped(patch: Patch, warp: Points, column: int, row: int) -> float:
+    """`warp` is a shift, a 2×2 distortion about the middle, a gain and an offset; all 0 for none."""
+    u, v = (column - SIDE / 2) / FACE, (row - SIDE / 2) / FACE
+    x = min(max(column + warp[0] + warp[2] * u + warp[3] * v, 0), SIDE - 1.001)
+    y = min(max(row + warp[1] + warp[4] * u + warp[5] * v, 0), SIDE - 1.001)
+    left, top = int(x), int(y)
+    above = patch[top, left] + (x - left) * (patch[top, left + 1] - patch[top, left])
+    below = patch[top + 1, left] + (x - left) * (patch[top + 1, left + 1] - patch[top + 1, left])
+    return float((above + (y - top) * (below - above)) * (1 + warp[6]) + warp[7])
+
+
+@compiled
+def _solve(matrix: Points, vector: Points) -> None:
+    """In place, for a positive definite matrix's upper half. Numba's own solver needs SciPy."""
+    size = len(vector)
+    for i in range(size):
+        for j in range(i + 1, size):
+            factor = matrix[i, j] / matrix[i, i]
+            for k in range(j, size):
+                matrix[j, k] -= factor * matrix[i, k]
+            vector[j] -= factor * vector[i]
+    for i in range(size - 1, -1, -1):
+        for j in range(i + 1, size):
+            vector[i] -= matrix[i, j] * vector[j]
+        vector[i] /= matrix[i, i]
+
+
+@compiled
+def align(now: Patch, then: Patch, zone: tuple[int, int, int, int], warp: Points) -> None:
+    """Refines `warp` until it lays `then` over `now` in a zone: left, top, right and bottom.
+
+    This is Lucas and Kanade's method. What fits far worse than the rest, as a passer-by, is left out.
+    """
+    left, top, right, bottom = zone
+    step, typical = 2 + (right - left > FACE + 8), 1e3
+    normal, change, slopes = np.empty((8, 8)), np.empty(8), np.ones(8)
+    for _ in range(8):
+        normal[:], change[:] = 0.0, 0.0
+        total = weights = 0.0
+        for row in range(top, bottom, step):
+            for column in range(left + row // step % step, right, step):
+                error = now[row, column] - _warped(then, warp, column, row)
+                weight = 1 / (1 + (error / (2 * typical)) ** 2)
+                u, v = (column - SIDE / 2) / FACE, (row - SIDE / 2) / FACE
+                across = (now[row, column + 1] - now[row, column - 1]) / 2
+                down = (now[row + 1, column] - now[row - 1, column]) / 2
+                slopes[0], slopes[2], slopes[3] = across, across * u, across * v
+                slopes[1], slopes[4], slopes[5] = down, down * u, down * v
+                slopes[6] = now[row, column]
+                for i in range(8):
+                    change[i] += weight * slopes[i] * error
+                    for j in range(8):
+                        normal[i, j] += weight * slopes[i] * slopes[j]
+                total, weights = total + weight * abs(error), weights + weight
+        for i in range(8):
+            normal[i, i] += 1e-3 * weights * (30 if i < 7 else 1e-2)
+        _solve(normal, change)
+        settled = typical < 1e3
+        typical = max(total / weights, 0.5)
+        warp += change
+        if settled and np.abs(change[:6]).max() < 0.04:
+            return
+
+
+@compiled
+def shift_between(now: Patch, then: Patch) -> Points:
+    """A first `warp`: the whole shift, of up to a fifth of the face, that fits it best."""
+    warp, least, start = np.zeros(8), math.inf, (SIDE - FACE) // 2
+    for down in range(-6, 7, 2):
+        for across in range(-6, 7, 2):
+            total = np.float32(abs(across) + abs(down))
+            for row in range(start, start + FACE, 3):
+                ours, theirs = now[row, start:], then[row + down, start + across :]
+                for column in range(FACE):
+                    total += abs(ours[column] - theirs[column])
+            if total < least:
+                least, warp[0], warp[1] = total, across, down
+    return warp
+
+
+@compiled
+def difference(
+    now: Patch, then: Patch, zone: tuple[int, int, int, int], warp: Points
+) -> tuple[float, float, float]:
+    """In a zone, as root mean squares: what `warp` leaves unexplained, the slope, and the level."""
+    left, top, right, bottom = zone
+    errors = slopes = level = 0.0
+    for row in range(top, bottom):
+        for column in range(left, right):
+            errors += (now[row, column] - _warped(then, warp, column, row)) ** 2
+            slopes += (now[row, column + 1] - now[row, column - 1]) ** 2 / 4
+            slopes += (now[row + 1, column] - now[row - 1, column]) ** 2 / 4
+            level += now[row, column] ** 2
+    count = (right - left) * (bottom - top)
+    return math.sqrt(errors / count), math.sqrt(slopes / count), math.sqrt(level / count)

@@ -1,0 +1,218 @@
+"""Signs of life in a head's pixels: whether its mouth moves, and whether it changes at all.
+
+They are measured beside the pathway that finds the head, since only it has the picture. Each head
+is compared with itself a moment ago, once its own movement and the camera's are taken out.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from saliency_ros.cameras.lens import Points
+from saliency_ros.compute.host import compiled
+from saliency_ros.frame import Frame
+from saliency_ros.pathways import patches
+from saliency_ros.pathways.faces.boxes import MARKS, Detections
+from saliency_ros.pathways.patches import FACE, SIDE
+from saliency_ros.pathways.pathway import Stage, Tables
+
+SIGN_COLUMNS = (
+    *("x", "y", "speaking", "changing"),
+    *(f"{part}_{colour}" for part in ("head", "chest") for colour in ("blue", "green", "red")),
+)
+"""A head's middle in working pixels; from 0 to 1; 1, −1 or 0 if not yet known; and mean colours."""
+
+SPEAKING, CHANGING = 2, 3
+
+_MOST = 16
+"""Only so many of the largest heads are watched."""
+
+_KEPT_SECONDS = 0.5
+_LOOK_SECONDS, _REFERENCE_SECONDS = 0.2, 2.0
+_LEAST_CHANGE = 0.18
+"""As the shift that would do the same, in the patch's pixels or the picture's if those are larger."""
+
+_FULL_SPEECH = 0.03
+"""How much more the mouth changes than the nose in 1/30 s, as a share of the face's brightness."""
+
+_PLAIN_SPEECH = 0.27
+"""The share of that which is as likely speech as not."""
+
+_SPEECH_LAG, _SHORTEST_STEP, _SMALLEST_SPEAKER = 0.45, 0.02, 14
+_STEPS = np.array([[0, 0], [1, 0], [0, 1]]) / 50
+"""Short, so as not to cross from one lens into another."""
+
+_HEAD = np.dtype(
+    [
+        ("known", bool),
+        ("box", float, 4),
+        ("missed", float),
+        ("mouth", float, 2),  # In the patch.
+        ("drift", float, 2),  # Of the patch from a box that is not being renewed, in its pixels.
+        ("offset", float, 2),  # Of the face in the last patch.
+        ("last", np.float32, (SIDE, SIDE)),
+        ("since_last", float),
+        ("speaking", float),
+        ("reference", np.float32, (SIDE, SIDE)),
+        ("since_reference", float),
+        ("until_look", float),
+        ("noise", float),
+        ("changing", float),
+    ]
+)
+
+
+class Watcher:
+    """A `Run.afterwards` that adds the table `signs`. It keeps nothing of a head that has gone.
+
+    Args:
+        heads: Gives boxes the size of a face, with landmarks if there are any.
+    """
+
+    def __init__(self, stage: Stage, heads: Callable[[Frame, Tables], Detections]) -> None:
+        self._camera, self._picture, self._heads = stage.camera, stage.site.picture, heads
+        self._known = np.zeros(2 * _MOST, _HEAD)
+        self._wrap = stage.camera.map_shape[1] * stage.camera.spherical
+
+    def __call__(self, frame: Frame, tables: Tables) -> Tables:
+        """For the frame that the picture holds."""
+        boxes, picture = self._heads(frame, tables), self._picture
+        if len(boxes) > _MOST:
+            boxes = boxes[np.argsort(-boxes[:, 2], kind="stable")[:_MOST]]
+        axes, mouths = np.zeros((len(boxes), 3, 2)), np.zeros((len(boxes), 2))
+        if len(boxes):
+            squares = np.sqrt(boxes[:, 3:1:-1] / boxes[:, 2:4])
+            axes = picture.in_staged(self._camera.marks(boxes, _STEPS * squares[:, None]))
+            if boxes.shape[1] > MARKS:
+                mouths = (boxes[:, -4:-2] + boxes[:, -2:]) / (2 * squares)
+        boxes, interval = np.ascontiguousarray(boxes[:, :4]), frame.interval or math.inf
+        signs = _watch(self._known, picture.staged, boxes, axes, mouths, interval, self._wrap)
+        return {"signs": signs}
+
+
+def signs_at(heads: Detections, signs: Points | None) -> list[list[float]]:
+    """For each box, the columns from `speaking` on of the head that is there; zeros if none is."""
+    rows, found = [] if signs is None else signs.tolist(), []
+    for left, top, width, height in heads[:, :4].tolist():
+        middle = left + width / 2, top + height / 2
+        row = min(rows, key=lambda row: math.dist(row[:2], middle), default=None)  # noqa: B023
+        near = row and math.dist(row[:2], middle) < height
+        found.append(row[SPEAKING:] if row and near else [0.0] * (len(SIGN_COLUMNS) - SPEAKING))
+    return found
+
+
+@compiled
+def _watch(
+    known: Any, image: Any, boxes: Points, axes: Points, mouths: Points, interval: float, wrap: int
+) -> Points:
+    for head in known:
+        head.missed += interval
+        head.since_last += interval
+        head.since_reference += interval
+        head.until_look -= interval
+        if head.known and head.missed > max(_KEPT_SECONDS, interval) or interval == math.inf:
+            head.known = False
+            head.last[:], head.reference[:] = 0, 0
+    signs, width = np.zeros((len(boxes), len(SIGN_COLUMNS))), image.shape[1]
+    for index in range(len(boxes)):
+        box, steps = boxes[index], axes[index].copy()
+        for step in steps[1:]:
+            step[0] = ((step[0] - steps[0, 0] + width / 2) % width - width / 2) / _STEPS[1, 0]
+            step[1] = (step[1] - steps[0, 1]) / _STEPS[1, 0]
+        head = known[_same_head(known, box, wrap)]
+        _follow(head, box, steps)
+        _look(head, image, steps, mouths[index], wrap > 0)
+        sign = signs[index]
+        sign[0], sign[1] = box[0] + box[2] / 2, box[1] + box[3] / 2
+        sign[SPEAKING] = head.speaking**2 / (head.speaking**2 + _PLAIN_SPEECH**2)
+        sign[CHANGING] = head.changing
+        patches.mean_colour(sign[4:7], image, steps, 0.0, wrap > 0)
+        patches.mean_colour(sign[7:10], image, steps, 1.7, wrap > 0)
+    return signs
+
+
+@compiled
+def _same_head(known: Any, box: Points, wrap: int) -> int:
+    """The row of the nearest that no other box has taken, or else a row that is cleared."""
+    best, least, spare, stalest = -1, 1.5, 0, -1.0
+    for row in range(len(known)):
+        head = known[row]
+        across, down = abs(head.box[0] - box[0]), head.box[1] - box[1]
+        apart = math.hypot(min(across, abs(wrap - across)), down) / box[3]
+        apart += abs(math.log(head.box[3] / box[3]))
+        if head.known and head.missed > 0 and apart < least:
+            best, least = row, apart
+        if (staleness := head.missed if head.known else math.inf) > stalest:
+            spare, stalest = row, staleness
+    known[spare].known &= best >= 0
+    return best if best >= 0 else spare
+
+
+@compiled
+def _follow(head: Any, box: Points, axes: Points) -> None:
+    """On a sphere a box is repeated until its sector is searched again, so the patch must follow."""
+    repeated = head.known and np.abs(head.box - box).max() == 0
+    for axis in range(2):
+        head.drift[axis] = head.drift[axis] + head.offset[axis] if repeated else 0.0
+        head.offset[axis] *= repeated
+        axes[0] += axes[1 + axis] * head.drift[axis] / FACE
+    head.box[:], head.missed = box, 0.0
+
+
+@compiled
+def _look(head: Any, image: Any, axes: Points, mouth: Points, wraps: bool) -> None:
+    side = math.hypot(axes[1, 0], axes[1, 1])
+    reads_lips = mouth[1] > 0 and side >= _SMALLEST_SPEAKER
+    if not head.known:
+        head.last[:] = head.reference[:] = patches.cut(image, axes, wraps)
+        head.mouth[:] = SIDE / 2 + FACE * mouth
+        head.known, head.noise = True, math.inf
+        head.speaking = head.changing = head.since_last = 0.0
+        head.since_reference = head.until_look = 0.0
+        return
+    if not reads_lips:
+        head.speaking *= math.exp(-head.since_last / _SPEECH_LAG)
+    elif head.since_last < _SHORTEST_STEP:
+        return
+    if reads_lips or head.until_look <= 0:
+        patch = patches.cut(image, axes, wraps)
+        if reads_lips:
+            head.mouth += (SIDE / 2 + FACE * mouth - head.mouth) / 2
+            _read_lips(head, patch)
+        if head.until_look <= 0:
+            _look_for_change(head, patch, min(side / FACE, 1.0))
+        head.last[:] = patch
+    head.since_last = 0.0
+
+
+@compiled
+def _read_lips(head: Any, patch: patches.Patch) -> None:
+    """The upper face gives the head's movement. What that fails to explain at the nose is error."""
+    x, y = round(min(max(head.mouth[0], 12), 52)), round(min(max(head.mouth[1], 34), 52))
+    warp = patches.shift_between(patch, head.last)
+    patches.align(patch, head.last, (18, 14, 46, y - 4), warp)
+    lips = patches.difference(patch, head.last, (x - 6, y - 3, x + 6, y + 5), warp)
+    nose = patches.difference(patch, head.last, (x - 6, y - 11, x + 6, y - 4), warp)
+    # A syllable takes about 0.2 s, so a longer step shows no more.
+    full = _FULL_SPEECH * math.sqrt(min(30 * head.since_last, 3.0)) * max(nose[2], 30.0)
+    speech = min(max((lips[0] - nose[0]) / full, 0.0), 1.0)
+    head.speaking += (speech - head.speaking) * (1 - math.exp(-head.since_last / _SPEECH_LAG))
+    for axis in range(2):
+        head.offset[axis] = min(max(head.offset[axis] - warp[axis], -6.0), 6.0)
+
+
+@compiled
+def _look_for_change(head: Any, patch: patches.Patch, pixel: float) -> None:
+    """A picture and its surroundings move as one plane, whatever the camera does."""
+    face, warp = (19, 18, 45, 46), patches.shift_between(patch, head.reference)
+    patches.align(patch, head.reference, (6, 6, SIDE - 6, SIDE - 6), warp)
+    error, slope, _ = patches.difference(patch, head.reference, face, warp)
+    blur = abs(slope - patches.difference(head.reference, head.reference, face, 0 * warp)[1])
+    first, head.noise = head.noise == math.inf, min(1.05 * head.noise + 0.01, error)
+    change = math.sqrt(max(error**2 - 2 * head.noise**2 - blur**2, 0.0)) / (slope + 0.1)
+    head.changing = 0.0 if first else 1.0 if change * pixel > _LEAST_CHANGE else -1.0
+    head.until_look = _LOOK_SECONDS
+    if head.changing > 0 or head.since_reference > _REFERENCE_SECONDS:
+        head.reference[:], head.since_reference = patch, 0.0
