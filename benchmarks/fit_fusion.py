@@ -2,6 +2,8 @@
 
 import argparse
 import itertools
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -9,69 +11,95 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from saliency_ros import Config, Pipeline
+from saliency_ros import Config
 from saliency_ros.compute.cpu import Cpu
-from saliency_ros.config import PATHWAYS
-from saliency_ros.evaluation.gaze_data import read_gaze
+from saliency_ros.evaluation.gaze_data import Stimulus, read_gaze
 from saliency_ros.evaluation.metrics import nss
-from saliency_ros.evaluation.protocol import moments
-from saliency_ros.fusion.fusion import Fusion
-from saliency_ros.fusion.learned import Fit
+from saliency_ros.evaluation.protocol import fixations_by_frame
+from saliency_ros.frame import Frame
+from saliency_ros.fusion.fuser import Fuser
+from saliency_ros.fusion.learned import FIT
+from saliency_ros.pathways.known import pathway_named
+from saliency_ros.pathways.pathway import Findings
+from saliency_ros.schedule.schedule import Schedule
 from saliency_ros.settings import parse_assignment
 
-Clip = list[tuple[NDArray[np.float32], NDArray[np.float64]]]
-"""For each scored moment, the pathways' maps and the fixations, on one grid."""
-
 CANDIDATES = [
-    Fit(*values) for values in itertools.product((2.5, 5, 10), (0.07, 0.15, 0.3), (1.5, 3, 6))
+    FIT._replace(motion_gain=motion, face_gain=face, speaker_gain=speaker)
+    for motion, face, speaker in itertools.product((1, 2, 5), (0.5, 1, 2.5), (0, 1, 2))
 ]
+ALIKE = 0.02
+"""Of the fits within this much NSS of the best, the one with the least gains is chosen."""
+
+Found = Iterator[tuple[Frame, Findings, list[NDArray[np.float64]]]]
+"""Each frame, with its findings and the fixations that it is scored on."""
 
 
-def score(clip: Clip, config: Config, fit: Fit) -> float:
-    """The clip's mean NSS under one fit, with the pathways that `config` names."""
-    maps = np.zeros_like(clip[0][0])
-    fusion = Fusion(Cpu(), config, maps, np.zeros(1, np.float32), fit)
-    running = np.array([name in config.pathways for name in PATHWAYS])[:, None, None]
-    scores = []
-    for recorded, counts in clip:
-        maps[...] = recorded * running
-        fusion()
-        scores.append(nss(fusion.fused[0].astype(float), counts))
-    return float(np.mean(scores))
+def watch(schedule: Schedule, config: Config, stimulus: Stimulus) -> Found:
+    """Runs the pathways on a clip."""
+    schedule.reset()
+    for picture, fixations in fixations_by_frame(stimulus):
+        frame = schedule.prepare(config, None, picture.image, picture.stamp_ns)
+        yield frame, schedule.layout.run_pathways(frame), [each.counts() for each in fixations]
+
+
+def score(found: Found, config: Config) -> NDArray[np.float64]:
+    """A clip's NSS for the static pathway alone, then that steadied, then for each candidate."""
+    kinds, fusers, scores = {name: pathway_named(name) for name in config.pathways}, [], []
+    for frame, findings, moments in found:
+        if not fusers:
+            fusers = [
+                Fuser(Cpu(), config, frame.camera, kinds, fit) for fit in [FIT, FIT, *CANDIDATES]
+            ]
+            for fuser in fusers:
+                fuser.prepare()
+        alone = {"static": findings["static"]}
+        still = findings["dynamic"].map * 0
+        steadied = alone | {"dynamic": replace(findings["dynamic"], map=still)}
+        maps = []
+        for fuser, given in zip(
+            fusers, [alone, steadied, *[findings] * len(CANDIDATES)], strict=True
+        ):
+            fuser.begin(frame)
+            maps.append(fuser(frame, given).saliency)
+        for counts in moments:
+            small = (cv2.resize(m, counts.shape[::-1], interpolation=cv2.INTER_AREA) for m in maps)
+            scores.append([nss(each.astype(float), counts) for each in small])
+    return np.mean(scores, axis=0)
+
+
+def chosen(table: NDArray[np.float64]) -> int:
+    """The index of a candidate, from their scores on some clips."""
+    means = table.mean(axis=0)
+    gains = [(1 + f.motion_gain) * (1 + f.face_gain) * (1 + f.speaker_gain) for f in CANDIDATES]
+    return min(np.flatnonzero(means >= means.max() - ALIKE), key=lambda i: (gains[i], -means[i]))
 
 
 def main() -> None:
-    """Prints, for each set of pathways, the best fit and what it scores on clips left out."""
+    """Prints each folder's scores, and the fit that all the clips together choose."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("videos", type=Path, help="a folder with fixations.csv")
+    parser.add_argument("folders", nargs="+", type=Path, help="with fixations.csv")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
-    settings = dict(map(parse_assignment, arguments.set)) | {"center_bias": True}
-    pipeline = Pipeline(Config.load(overrides=settings))
-
-    clips: list[Clip] = []
-    for stimulus in tqdm(read_gaze(arguments.videos), disable=None):
-        clips.append([])
-        for moment in moments(pipeline, stimulus):
-            counts = moment.counts()
-            maps = [
-                cv2.resize(each, counts.shape[::-1], interpolation=cv2.INTER_AREA)
-                for each in moment.result.maps.raw.values()
-            ]
-            clips[-1].append((np.stack(maps), counts))
-
-    print(f"{'pathways':<22}{'shipped':>9}{'fitted':>9}{'left out':>9}  best fit")
-    for pathways in ("static", "static,dynamic", "static,face", "static,dynamic,face"):
-        config = Config.load(overrides=settings | {"pathways": pathways})
-        table = np.array([[score(clip, config, fit) for clip in clips] for fit in CANDIDATES])
-        chosen_without = (table.sum(axis=1, keepdims=True) - table).argmax(axis=0)
-        left_out = table[chosen_without, np.arange(len(clips))].mean()
-        shipped = np.mean([score(clip, config, Fit()) for clip in clips])
-        best = table.mean(axis=1).argmax()
+    config = Config.load(
+        overrides=dict(map(parse_assignment, arguments.set)) | {"center_bias": True}
+    )
+    schedule = Schedule(config, config.pathways, fuses=False)
+    clips = [(folder, clip) for folder in arguments.folders for clip in read_gaze(folder)]
+    rows = np.array(
+        [score(watch(schedule, config, clip), config) for _, clip in tqdm(clips, disable=None)]
+    )
+    static, steadied, table = rows[:, 0], rows[:, 1], rows[:, 2:]
+    left_out = np.array([row[chosen(np.delete(table, i, 0))] for i, row in enumerate(table)])
+    shipped = table[:, CANDIDATES.index(FIT)]
+    for folder in arguments.folders:
+        its = np.array([each == folder for each, _ in clips])
         print(
-            f"{pathways:<22}{shipped:9.3f}{table[best].mean():9.3f}{left_out:9.3f}"
-            f"  {CANDIDATES[best][:3]}"
+            f"{folder.name}: static {static[its].mean():.3f}, steadied {steadied[its].mean():.3f}, "
+            f"shipped {shipped[its].mean():.3f}, left out {left_out[its].mean():.3f}, "
+            f"ahead of static on {(left_out > static)[its].sum()} of {its.sum()}"
         )
+    print(CANDIDATES[chosen(table)])
 
 
 if __name__ == "__main__":

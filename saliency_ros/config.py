@@ -153,7 +153,7 @@ class GazeSettings(Settings):
     face_size: float = number(
         0.18, (0, 10), "Metres: the root of a face box's area, which gives its range. 0 gives none."
     )
-    min_dwell: float = number(0.5, (0, 600), "Seconds that a target is kept, unless interrupted.")
+    min_dwell: float = number(0.7, (0, 600), "Seconds that a target is kept, unless interrupted.")
     max_dwell: float = number(
         2.0,
         (0.1, 3600),

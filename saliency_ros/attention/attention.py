@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -69,6 +70,9 @@ class Attention:
         away = {number for number, row in self._present.items() if not table["in_view"][row]}
         tracks.carry(table, move, view, seconds)
         rows = matching.associate(table, sightings, seconds, self._last_id)
+        if (rows < 0).any():
+            things, people = ([*compress(each, rows >= 0)] for each in (things, people))
+            rows = rows[rows >= 0]
         feelings.adapt(table, seconds, gaze.inhibition, gaze.habituation, first)
         people, regions = self._identified(things, people, rows, seen)
         events = self._comings_and_goings(people, rows, away, first)
@@ -95,7 +99,7 @@ class Attention:
         camera, depth, things = seen.camera, seen.depth, things_in(seen, people, config)
         if marks := self._detections.marks(camera, config.interests):
             things, weights, kinds = interest.with_marks(things, people, marks, camera)
-        sightings = tabulate(things, len(people), seen, config)
+        sightings = tabulate(things, people, seen, config)
         if marks:
             sightings["weight"] *= weights
             sightings["kind"] = kinds

@@ -9,8 +9,9 @@ from saliency_ros.cameras.lens import Points
 from saliency_ros.pathways.faces.boxes import CONFIDENCE, HITS_PER_PROBABILITY, Detections
 from saliency_ros.pathways.heads import centres
 
-_FACES_AWAY = 1.5
-"""How far a face may be from where a body's head was put, in the larger one's sides."""
+_FACES_AWAY = 2.5
+"""How far a face may be from where a body's head was put, in the larger one's sides. Being three
+times too large or too small counts as that far too."""
 
 LEAST_SALIENCE = 0.25
 """A person's: the back of a head is dull to look at."""
@@ -45,6 +46,7 @@ def find_bodies(
     ids = list(range(first_id, first_id + len(people)))
     apart = np.linalg.norm(camera.offsets(centres(faces), centres(heads)[:, None]), axis=2)
     apart /= np.maximum(heads[:, 2:3], faces[:, 3])
+    apart = np.hypot(apart, 2 * np.log(heads[:, 2:3] / faces[:, 3]))
     while apart.size and apart.min() < _FACES_AWAY:
         body, face = divmod(int(apart.argmin()), len(faces))
         ids[body], apart[body], apart[:, face] = face + 1, np.inf, np.inf

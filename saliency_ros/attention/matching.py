@@ -28,7 +28,7 @@ _STRIDE = 11.0
 
 _JUST_SEEN, _DRIFT = 0.25, math.radians(4)
 _UNLIKE, _OTHER_SIZE = 0.45, math.log(2.8)
-_NEWLY_COME = 1.5
+_NEWLY_COME, _PART = 1.5, 0.35
 
 
 @compiled
@@ -47,26 +47,53 @@ def _unlikeness(track: Table, sighting: Table) -> float:
 
 
 @compiled
+def _shared(a: Table, b: Table) -> tuple[float, float]:
+    """What two bodies' boxes have in common, as a share of the smaller and of the larger."""
+    across = math.hypot(a.body[0] - b.body[0], a.body[2] - b.body[2])
+    common = 1.0
+    for axis, distance in enumerate((across, abs(a.body[1] - b.body[1]))):
+        first, second = a.extent[axis], b.extent[axis]
+        common *= min(max((first + second - distance) / 2, 0.0), min(first, second))
+    areas = a.extent[0] * a.extent[1], b.extent[0] * b.extent[1]
+    return common / min(areas), common / max(areas)
+
+
+@compiled
 def _cost_of_person(track: Table, sighting: Table, interval: float) -> float:
-    """Those who were just seen choose first, by place. The rest must look alike too."""
-    size, unlike = max(track.radius, sighting.radius), _unlikeness(track, sighting)
+    """Someone who was just seen is known by head or by body. The rest must look alike too."""
+    size, unlike = max(track.radius, sighting.radius), _unlikeness(track, sighting) / _UNLIKE
     reach = SLACK + size * (1.5 if track.faced and sighting.faced else 3.5)
     if not is_picture(track):
         reach += _STRIDE * size * min(track.unseen, max(LOST, interval))
     if track.unseen > track.missed + 2 * interval:  # The camera has looked away.
         reach += _DRIFT
-    distance = min(
-        apart(track.direction, sighting.direction), apart(track.last, sighting.direction) + size
+    foreseen, last = (
+        apart(track.direction, sighting.direction),
+        apart(track.last, sighting.direction),
     )
+    distance = min(foreseen, last + size) / reach
     resized = abs(math.log(sighting.radius / track.radius)) / _OTHER_SIZE
-    recent = track.unseen <= _JUST_SEEN + interval
-    if (
-        distance > reach
-        or resized > 1
-        or (unlike > _UNLIKE and (not recent or distance > 2 * size))
-    ):
+    of_smaller, of_larger = _shared(track, sighting)
+    just_seen = track.unseen <= _JUST_SEEN + interval
+    by_head = distance < 1 and resized < 1 and (unlike < 1 or (just_seen and foreseen < 2 * size))
+    by_body = just_seen and of_smaller > 0.4 and of_larger > 0.15 and not is_picture(track)
+    if not (by_head or by_body):
         return math.inf
-    return float(distance / reach + (unlike / _UNLIKE + resized) / 2 + 0.3 * (track.missed > 0))
+    misfit = min(distance, 1.0) + (min(unlike, 2.0) + min(resized, 1.0) + (1 - of_larger) / 2) / 2
+    return float(misfit + 0.3 * (track.missed > 0))
+
+
+@compiled
+def _is_a_part(sightings: Table, rows: Any, index: int) -> bool:
+    """Whether a body lies mostly on someone who is known, as a second box round an arm does."""
+    part = sightings[index]
+    if part.kind != PERSON or part.faced:
+        return False
+    for other in range(len(sightings)):
+        known = other != index and rows[other] >= 0 and sightings[other].kind == PERSON
+        if known and _shared(part, sightings[other])[0] > _PART:
+            return True
+    return False
 
 
 @compiled
@@ -95,7 +122,7 @@ def _cost(track: Table, sighting: Table, interval: float) -> float:
 
 @compiled
 def associate(tracks: Table, sightings: Table, interval: float, ids: Any) -> Any:
-    """Gives each sighting a track, the cheapest pairs first, and returns their rows.
+    """Gives each sighting a track, the cheapest pairs first, and returns their rows or −1.
 
     `ids` holds one number, the last id that was given out.
     """
@@ -117,8 +144,14 @@ def associate(tracks: Table, sightings: Table, interval: float, ids: Any) -> Any
         row, index = pairs[pair, 0], pairs[pair, 1]
         if rows[index] < 0 and tracks[row].sighting < 0:
             rows[index], tracks[row].sighting = row, index
+    parts = [_is_a_part(sightings, rows, index) for index in range(len(sightings))]
     for index in range(len(sightings)):
         sighting = sightings[index]
+        if parts[index] and (rows[index] < 0 or tracks[rows[index]].kind != PERSON):
+            if rows[index] >= 0:
+                tracks[rows[index]].sighting = -1
+            rows[index] = -1
+            continue
         if rows[index] < 0:
             rows[index] = _begin(tracks, sighting)
         track = tracks[rows[index]]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_ros.attention.tracks import Table, apart
+from saliency_ros.attention.tracks import Table, apart, length
 from saliency_ros.cameras.lens import Points
 from saliency_ros.compute.host import compiled
 
@@ -15,11 +15,11 @@ _NEAREST, _FURTHEST = 0.05, 1000.0
 
 
 @compiled
-def outlines(sightings: Table) -> Points:
+def outlines(boxes: Points) -> Points:
     """4N×2: the middle of each box's left, right, top and bottom."""
-    points = np.empty((4 * len(sightings), 2))
-    for index in range(len(sightings)):
-        left, top, width, height = sightings[index].box
+    points = np.empty((4 * len(boxes), 2))
+    for index in range(len(boxes)):
+        left, top, width, height = boxes[index]
         for side, (x, y) in enumerate(((0.0, 0.5), (1.0, 0.5), (0.5, 0.0), (0.5, 1.0))):
             points[4 * index + side, 0] = left + x * width
             points[4 * index + side, 1] = top + y * height
@@ -27,15 +27,22 @@ def outlines(sightings: Table) -> Points:
 
 
 @compiled
-def size_up(sightings: Table, rays: Points, faces: int, face_size: float) -> None:
-    """Sets radii from the rays through `outlines`, and the nearness of the first `faces`."""
+def size_up(sightings: Table, rays: Points, people: int, face_size: float) -> None:
+    """Takes the rays through the `outlines` of every sighting, then of the first `people`'s bodies."""
     for index in range(len(sightings)):
         sighting, first = sightings[index], 4 * index
         chord = math.sqrt(
             apart(rays[first], rays[first + 1]) * apart(rays[first + 2], rays[first + 3])
         )
         sighting.radius = min(max(chord / 2, 1e-4), _LARGEST_RADIUS)
-        sighting.nearness = chord / face_size if index < faces and face_size else 0.0
+        sighting.nearness = chord / face_size if index < people and face_size else 0.0
+    for index in range(people):
+        sighting, sides = sightings[index], rays[4 * (len(sightings) + index) :]
+        for axis in range(3):
+            sighting.body[axis] = sides[0, axis] + sides[1, axis] + sides[2, axis] + sides[3, axis]
+        sighting.body /= max(length(sighting.body), 1e-9)
+        for axis in range(2):
+            sighting.extent[axis] = max(apart(sides[2 * axis], sides[2 * axis + 1]) / 2, 1e-4)
 
 
 @compiled

@@ -52,7 +52,9 @@ def find_regions(frame: Frame, fused: Fused) -> Sightings:
         for body, row in zip(bodies, signs_at(heads, fused.signs.get("static")), strict=True)
     }
     of_faces = zip(_facing(found), signs_at(found, fused.signs.get("face")), strict=True)
-    signs |= {number: [facing, *row] for number, (facing, row) in enumerate(of_faces, 1)}
+    for number, (facing, row) in enumerate(of_faces, 1):
+        colours = signs.get(number, [0.0, *row])[3:]  # A body's are steadier as the head turns.
+        signs[number] = [facing, *row[:2], *colours]
     faceless = sorted((b for b in bodies if b.id > len(faces)), key=lambda body: body.place[3])
     regions: dict[int, Region] = {}
     ids = count(len(boxed) + len(bodies) + 1)

@@ -45,20 +45,27 @@ class Pace(NamedTuple):
 
 
 class _Scene(NamedTuple):
-    """The radius of the nearest person in view who is known to be alive, or 0; the speaker's row."""
+    """What is in view.
+
+    Attributes:
+        nearest: The radius of the nearest person who is known to be alive, or 0.
+        speaker: The row of whoever has the floor, or -1.
+    """
 
     nearest: float
     speaker: int
+    people: int
     first: bool
 
 
 @compiled
 def _survey(tracks: Table, interval: float, first: bool) -> _Scene:
     """The floor passes to whoever clearly speaks most, and is kept through a pause."""
-    nearest, speaker, loudest = 0.0, -1, 0.0
+    nearest, speaker, loudest, known = 0.0, -1, 0.0, 0
     for row in range(len(tracks)):
         track = tracks[row]
         track.floor = max(track.floor - interval, 0.0)
+        known += is_someone(track) and track.in_view
         if not (track.id and track.life and track.weight and _is_at_hand(track)):
             continue
         nearest = max(nearest, track.radius)
@@ -71,7 +78,7 @@ def _survey(tracks: Table, interval: float, first: bool) -> _Scene:
             tracks[row].floor = 0.0
         elif tracks[row].speaking > _SPEAKS:
             tracks[row].floor = _PAUSE
-    return _Scene(nearest, speaker, first)
+    return _Scene(nearest, speaker, known, first)
 
 
 @compiled
@@ -126,13 +133,13 @@ def _challenger(tracks: Table, current: int, scene: _Scene, pace: Pace) -> tuple
     target = tracks[current]
     dwell, settled = target.dwell, target.dwell >= pace.least
     if dwell < min(_GLANCE, pace.least) and target.weight:
-        newcomer = -1 if target.kind == PERSON else _best(tracks, scene, _NOTICED, float(NEWCOMER), _AGES)
-        return current if newcomer < 0 else newcomer, NEWCOMER
-    lost = not (target.sighting >= 0 or _is_at_hand(target))
+        newcomer = _best(tracks, scene, _NOTICED, float(NEWCOMER), _AGES)
+        return current if newcomer < 0 or scene.people > 1 else newcomer, NEWCOMER
+    lost = settled and not (target.sighting >= 0 or _is_at_hand(target))
     if lost or not _counts(target, scene) or target.weight * target.salience < _STILL_NOTICED / 4:
         return _fresh_choice(tracks, scene)
     # A fidgeting listener does not interrupt a speaker.
-    outranked = max(target.news * (not settled), MOVEMENT * (scene.speaker >= 0))
+    outranked = max((target.news > 0) * NEWCOMER * (not settled), MOVEMENT * (scene.speaker >= 0))
     urgent = _best(tracks, scene, _NOTICED, outranked + 1.0, _AGES)
     if urgent >= 0:
         return urgent, tracks[urgent].news

@@ -12,7 +12,7 @@ from saliency_ros.cameras.lens import Points
 from saliency_ros.config import Config
 from saliency_ros.result import Face, Person, Region
 
-_NO_SIGNS = [0.0] * 9
+_UNMEASURED, _NO_SIGNS = [0.0] * 7, [0.0] * 9
 
 
 class Observation(NamedTuple):
@@ -61,19 +61,22 @@ def things_in(seen: Observation, people: list[Person], config: Config) -> list[R
     return [*things, *peaks.values()]
 
 
-def tabulate(things: list[Region], people: int, seen: Observation, config: Config) -> tracks.Table:
+def tabulate(
+    things: list[Region], people: list[Person], seen: Observation, config: Config
+) -> tracks.Table:
     """The `things`, of which the first are `people`, as sightings."""
     heads, faces = {body.id: body.head.box for body in seen.bodies}, len(seen.faces)
     numbers: list[float] = []
     for index, each in enumerate(things):
-        person = index < people
-        box = heads[each.id] if faces <= index < people else each.box
+        person = index < len(people)
+        box = heads[each.id] if faces <= index < len(people) else each.box
         # Below 1 the map has had the weight already, but a person's root would undo it.
         weight = min(config.weights.face, 1.0) ** 0.5 if person else 1.0
         kind, moving = tracks.PERSON if person else tracks.THING, each.cue == "dynamic"
         numbers += (*each.direction, *each.point, *box, each.score, kind, weight)
-        numbers += (index < faces, moving, 0, 0, *seen.signs.get(each.id, _NO_SIGNS))
+        numbers += (index < faces, moving, *_UNMEASURED, *seen.signs.get(each.id, _NO_SIGNS))
     sightings = np.array(numbers, float).view(tracks.SIGHTING)
-    rays = seen.camera.lens.rays(ranging.outlines(sightings))
-    ranging.size_up(sightings, rays, people, config.gaze.face_size)
+    boxes = np.concatenate([sightings["box"], np.reshape([p.box for p in people], (-1, 4))])
+    rays = seen.camera.lens.rays(ranging.outlines(boxes))
+    ranging.size_up(sightings, rays, len(people), config.gaze.face_size)
     return sightings

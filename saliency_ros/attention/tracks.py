@@ -32,6 +32,8 @@ SIGHTING = np.dtype(
         ("moving", float),
         ("radius", float),
         ("nearness", float),
+        ("body", float, 3),  # The direction of its box's middle.
+        ("extent", float, 2),  # Half of that box's width and height.
         ("facing", float),
         ("speaking", float),
         ("changing", float),
@@ -60,6 +62,8 @@ TRACK = np.dtype(
         ("moving", float),  # For how long, without a break.
         ("moved", bool),
         # A person's.
+        ("body", float, 3),
+        ("extent", float, 2),
         ("faced", bool),
         ("facing", float),
         ("averted", float),  # Since they last faced the camera.
@@ -192,7 +196,7 @@ def carry(tracks: Table, move: Points, view: Points, interval: float) -> None:
         track.unseen += interval
         _add(track.direction, track.velocity, interval)
         _move(track.velocity, move, 0.0)
-        for place in (track.haunt, track.last, track.direction):
+        for place in (track.haunt, track.body, track.last, track.direction):
             _move(place, move, track.nearness)
             size = max(length(place), 1e-9)
             _scale(place, 1 / size)
@@ -260,6 +264,8 @@ def _note_signs(track: Table, sighting: Table, interval: float, growth: float) -
     def share(lag: float) -> float:
         return share_in(interval, lag if track.seen else 0.0)
 
+    for axis in range(3):
+        track.body[axis], track.extent[axis % 2] = sighting.body[axis], sighting.extent[axis % 2]
     track.facing += share(_FACING_LAG) * (sighting.facing - track.facing)
     track.speaking += (1 if sighting.faced else share(0.3)) * (sighting.speaking - track.speaking)
     # A body's box also grows when more of it comes into view.

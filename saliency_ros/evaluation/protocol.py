@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -32,9 +33,8 @@ Scores = dict[str, dict[str, float]]
 
 @dataclass(frozen=True)
 class Moment:
-    """A frame's result, with the fixations on it that count and the frame's shape."""
+    """The fixations on a frame that count, and the frame's shape."""
 
-    result: Result
     shape: tuple[int, ...]
     points: NDArray[np.float64]
     viewers: NDArray[np.int64]
@@ -45,29 +45,44 @@ class Moment:
         return fixation_counts(self.points, self.shape, fitted_shape(self.shape, SIZE))
 
 
-def moments(pipeline: Pipeline, stimulus: Stimulus) -> Iterator[Moment]:
-    """An image's one moment, or a video's every half second that enough people were fixating."""
-    pipeline.reset()
+class Shown(NamedTuple):
+    """An image, or a frame of a video."""
+
+    image: NDArray[np.uint8]
+    stamp_ns: int
+
+
+def fixations_by_frame(stimulus: Stimulus) -> Iterator[tuple[Shown, list[Moment]]]:
+    """An image has one moment; a video has one every half second that enough people fixated."""
+
+    def moment(shape: tuple[int, ...], chosen: NDArray[np.bool_], sigma: float) -> Moment:
+        return Moment(shape, stimulus.points[chosen], stimulus.viewers[chosen], sigma)
+
     if stimulus.spans is None:
         image = read_image(stimulus.path)
-        inside = _inside(stimulus.points, image.shape)
-        if inside.any():
-            chosen = stimulus.points[inside], stimulus.viewers[inside]
-            yield Moment(pipeline.process(image, 0), image.shape, *chosen, _IMAGE_SIGMA)
+        if (inside := _inside(stimulus.points, image.shape)).any():
+            yield Shown(image, 0), [moment(image.shape, inside, _IMAGE_SIGMA)]
         return
     instants = list(_INSTANTS_MS)
     video = open_source(str(stimulus.path))
     for frame in video.frames():
-        result = pipeline.process(frame.image, frame.stamp_ns)
+        shape, found = frame.image.shape, []
         while instants and frame.stamp_ns / 1e6 + 500 / video.rate > instants[0]:
             now = instants.pop(0)
             under_way = (stimulus.spans[:, 0] <= now) & (now < stimulus.spans[:, 1])
-            under_way &= _inside(stimulus.points, frame.image.shape)
+            under_way &= _inside(stimulus.points, shape)
             if under_way.sum() >= _FEWEST_FIXATIONS:
-                chosen = stimulus.points[under_way], stimulus.viewers[under_way]
-                yield Moment(result, frame.image.shape, *chosen, _VIDEO_SIGMA)
+                found.append(moment(shape, under_way, _VIDEO_SIGMA))
+        yield Shown(frame.image, frame.stamp_ns), found
         if not instants:
             return
+
+
+def _results(pipeline: Pipeline, stimulus: Stimulus) -> Iterator[tuple[Result, Moment]]:
+    pipeline.reset()
+    for shown, moments in fixations_by_frame(stimulus):
+        result = pipeline.process(*shown)
+        yield from ((result, moment) for moment in moments)
 
 
 def evaluate(pipeline: Pipeline, stimuli: Iterable[Stimulus]) -> dict[str, Scores]:
@@ -75,15 +90,13 @@ def evaluate(pipeline: Pipeline, stimuli: Iterable[Stimulus]) -> dict[str, Score
     kept: dict[str, list[tuple[NDArray[np.float32], NDArray[np.float64]]]] = {}
     scores: dict[str, list[Scores]] = {}
     for stimulus in stimuli:
-        for moment in moments(pipeline, stimulus):
+        for result, moment in _results(pipeline, stimulus):
             name, counts = stimulus.path.name, moment.counts()
-            small = cv2.resize(
-                moment.result.saliency, counts.shape[::-1], None, 0, 0, cv2.INTER_AREA
-            )
+            small = cv2.resize(result.saliency, counts.shape[::-1], None, 0, 0, cv2.INTER_AREA)
             kept.setdefault(name, []).append(
                 (np.asarray(small, np.float32), moment.points / moment.shape[1::-1])
             )
-            scores.setdefault(name, []).append(_score(moment, small.astype(float), counts))
+            scores.setdefault(name, []).append(_score(result, moment, small.astype(float), counts))
     if not scores:
         raise InputError("no fixations lie inside the stimuli; x and y are in each file's pixels")
     if len(kept) > 1:
@@ -108,7 +121,7 @@ def _inside(points: NDArray[np.float64], shape: tuple[int, ...]) -> NDArray[np.b
     return np.asarray(((points >= 0) & (points < shape[1::-1])).all(axis=1))
 
 
-def _score(moment: Moment, saliency: metrics.Map, counts: metrics.Map) -> Scores:
+def _score(result: Result, moment: Moment, saliency: metrics.Map, counts: metrics.Map) -> Scores:
     truth = density(counts, moment.sigma)
     scores = {
         subject: {
@@ -124,8 +137,8 @@ def _score(moment: Moment, saliency: metrics.Map, counts: metrics.Map) -> Scores
     }
     degrees = _DEGREES_ACROSS / moment.shape[1]
     scores["viewers"] = {"dispersion": dispersion(moment.points * degrees, moment.viewers)}
-    if moment.result.faces:
-        boxes = np.array([face.box for face in moment.result.faces])
+    if result.faces:
+        boxes = np.array([face.box for face in result.faces])
         distances = distance_to_faces(moment.points * degrees, boxes * degrees)
         scores["viewers"]["face_distance"] = float(distances.mean())
         scores["viewers"]["on_faces"] = float(100 * (distances <= 1).mean())

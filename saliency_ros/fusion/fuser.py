@@ -15,7 +15,10 @@ from saliency_ros.compute.kernel import Array
 from saliency_ros.config import PATHWAYS, Config
 from saliency_ros.frame import Frame
 from saliency_ros.fusion.face_map import FaceMap
+from saliency_ros.fusion.finish import Finish
 from saliency_ros.fusion.fusion import Fusion, weigh_planes
+from saliency_ros.fusion.learned import FIT, Fit
+from saliency_ros.fusion.rules import DYNAMIC
 from saliency_ros.pathways.pathway import Findings, Pathway
 
 _PEAK_SMOOTHING = 1.2
@@ -65,7 +68,12 @@ class Fuser:
     """
 
     def __init__(
-        self, device: Device, config: Config, camera: Camera, kinds: Mapping[str, type[Pathway]]
+        self,
+        device: Device,
+        config: Config,
+        camera: Camera,
+        kinds: Mapping[str, type[Pathway]],
+        fit: Fit = FIT,
     ) -> None:
         self._device, self._kinds, self._shape = device, kinds, camera.map_shape
         self._names = names = tuple(dict.fromkeys([*PATHWAYS, *kinds]))
@@ -87,7 +95,9 @@ class Fuser:
         self._followers = {name: k.follower(camera) for name, k in kinds.items() if k.boxes}
         faces = self._drawn.get("face")
         confidence = faces.mean_confidence if faces else device.zeros((1,))
-        self._fusion = Fusion(device, config, self._maps.device, confidence)
+        self._fusion = Fusion(device, config, self._maps.device, confidence, fit)
+        self._finish = Finish(fit, camera) if self._fusion.is_learned else None
+        self._restarts = True
         self._from_the_host = [name for name, kind in kinds.items() if kind.has_map]
         self._boxes_there: dict[str, Array] = {}
         self._steered: tuple[object, object] = (config.weights, None)
@@ -115,14 +125,16 @@ class Fuser:
         """Before the frame's pathways start."""
         self._fusion.advance(restart=frame.interval is None)
         weights, bias = frame.config.weights, frame.bias
-        if weights is not self._steered[0] or bias is not self._steered[1]:
+        self._restarts = weights != self._steered[0] or bias is not self._steered[1]
+        if self._restarts:
             self._fusion.steer(weights, None if bias is None else frame.camera.stand_up(bias))
             self._steered = weights, bias
 
     def __call__(self, frame: Frame, findings: Findings) -> Fused:
         """Fuses what the pathways found, unless their task has done so."""
         turns = (self._kinds[name].turn(each, frame.camera) for name, each in findings.items())
-        turn = next((each for each in turns if each is not None), np.eye(3))
+        measured = next((each for each in turns if each is not None), None)
+        turn = np.eye(3) if measured is None else measured
         fixed = (self._kinds[name].ignored(each) for name, each in findings.items())
         ignored = next((each for each in fixed if each is not None), np.zeros((0, 4)))
         boxes = {
@@ -137,16 +149,21 @@ class Fuser:
                 drawn.set_faces(boxes.get(name, np.zeros((0, 6))))
             self._fusion.expect(findings)
             self._task.run()
+        fused, maps, coarse = self._fused.host[0], self._maps.host.copy(), self._coarse.host.copy()
+        signs = {name: f.tables["signs"] for name, f in findings.items() if "signs" in f.tables}
+        if self._finish:
+            if "face" in boxes and frame.config.weights.face:
+                self._finish.raise_speakers(fused, coarse, boxes["face"], signs.get("face"))
+            interval = None if self._restarts else frame.interval
+            fused = self._finish.steadied(fused, maps[DYNAMIC], measured, interval)
         # Enlarging the map here also copies it, and leaves a quarter as much to download.
-        doubled = cv2.resize(self._fused.host[0], None, fx=2, fy=2)
+        doubled = cv2.resize(fused, None, fx=2, fy=2)
         saliency = np.ascontiguousarray(doubled[: self._shape[0], : self._shape[1]], np.float32)
-        maps, coarse = self._maps.host.copy(), self._coarse.host.copy()
         in_world = {
             name: found[[not _inside(ignored, *(box[:2] + box[2:4] / 2)) for box in found]]
             for name, found in (boxes.items() if len(ignored) else ())
         } or boxes
         droop = findings["static"].droop if "static" in findings else 0.0
-        signs = {name: f.tables["signs"] for name, f in findings.items() if "signs" in f.tables}
         return Fused(self._names, saliency, maps, coarse, in_world, turn, droop, ignored, signs)
 
     def work(self) -> None:

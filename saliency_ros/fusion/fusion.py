@@ -28,7 +28,7 @@ _FRAMES_SEEN, _FLOOR, _BOTH, _CONTROLS = range(3, 7)
 
 
 class Fusion:
-    """Fuses `maps`, N×H×W: the model's three, then any others. `fit` replaces the shipped one.
+    """Fuses `maps`, N×H×W: the model's three, then any others.
 
     Each other map X, taken up to 1, adds X·(1 + M) to what the first three fuse to.
 
@@ -44,12 +44,11 @@ class Fusion:
         config: Config,
         maps: Array,
         confidence: Array,
-        fit: learned.Fit | None = None,
+        fit: learned.Fit = learned.FIT,
     ) -> None:
         self._device, self._maps, self._others = device, maps[:3], maps[3:]
         self._config, self._confidence, self._rule = config, confidence, _choose_rule(config)
         shape = maps.shape[1:]
-        fit = fit or (learned.Fit() if config.projection == "pinhole" else learned.ON_A_SPHERE)
         prior = fit.prior(shape) if self._rule is None else centre_prior(shape)
         self._prior = device.array(prior) if config.center_bias else None
         self._fit, self._one = device.array(fit), device.array([1])
@@ -64,6 +63,11 @@ class Fusion:
         self.expect(config.pathways)
         self.planes = device.zeros((len(maps) + 1, *shape))
         self.fused = self.planes[-1:]
+
+    @property
+    def is_learned(self) -> bool:
+        """Otherwise the rule is a published one."""
+        return self._rule is None
 
     def expect(self, pathways: Container[str]) -> None:
         """Says which pathways take part, which sets the least value that is shown at full scale."""

@@ -1,4 +1,4 @@
-"""The learned model's fusion: M = S·(1 + a·D)·(1 + b·F) + c·D + 0.05·b·F.
+"""The learned model's fusion: M = S·(1 + a·D)·(1 + b·F) + c·D + F / 8.
 
 S is the network's map over its peak, D = v / (v + v₀) for the speed v, and F the face map. a, v₀
 and b are fitted on gaze, and benchmarks/fit_fusion.py compares them with other values. c is a rule,
@@ -26,16 +26,21 @@ from saliency_ros.fusion.rules import (
 from saliency_ros.pathways.faces.boxes import HITS_PER_PROBABILITY
 
 _MOTION_GAIN, _HALF_SPEED, _FACE_GAIN = range(3)
-_FACE_ALONE = 0.05
+_FACE_ALONE = 0.125
 """Keeps a face in the map where the network has missed it, or is off."""
 
 
 class Fit(NamedTuple):
-    """The fitted numbers. `half_speed` is v₀, in working pixels per 1/30 s."""
+    """The fitted numbers. `half_speed` is v₀, in working pixels per 1/30 s.
 
-    motion_gain: float = 5.0
+    `finish.py` uses `speaker_gain`, and `steadying`, which is in seconds.
+    """
+
+    motion_gain: float = 2.0
     half_speed: float = 0.15
-    face_gain: float = 2.5
+    face_gain: float = 1.0
+    speaker_gain: float = 1.0
+    steadying: float = 0.2
     prior_sigma: float = 0.21
 
     def prior(self, shape: tuple[int, ...]) -> NDArray[np.float64]:
@@ -43,8 +48,7 @@ class Fit(NamedTuple):
         return (stretched_prior(shape, self.prior_sigma) + 0.05) / 1.05
 
 
-ON_A_SPHERE = Fit(face_gain=1.0)
-"""People who explore a panorama dwell less on faces than people who watch a clip."""
+FIT = Fit()
 
 
 @kernel
@@ -85,5 +89,5 @@ def weigh(weights: Array, best: Array, fit: Array) -> None:
     clear = fastest * fastest * fastest * fastest
     weights[0, STATIC], weights[0, STATIC_DYNAMIC] = 1, a
     weights[0, STATIC_FACE], weights[0, ALL_THREE] = b, a * b
-    weights[0, FACE] = _FACE_ALONE * b
+    weights[0, FACE] = _FACE_ALONE
     weights[0, DYNAMIC] = 2.5 * best_still * clear / (1 + 9 * best_moving * best_moving)

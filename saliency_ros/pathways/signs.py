@@ -40,7 +40,7 @@ _FULL_SPEECH = 0.03
 _PLAIN_SPEECH = 0.27
 """The share of that which is as likely speech as not."""
 
-_SPEECH_LAG, _SHORTEST_STEP, _SMALLEST_SPEAKER = 0.45, 0.02, 14
+_SPEECH_LAG, _SHORTEST_STEP, _SMALLEST_SPEAKER = 0.45, 0.02, 18
 _STEPS = np.array([[0, 0], [1, 0], [0, 1]]) / 50
 """Short, so as not to cross from one lens into another."""
 
@@ -197,7 +197,7 @@ def _read_lips(head: Any, patch: patches.Patch) -> None:
     nose = patches.difference(patch, head.last, (x - 6, y - 11, x + 6, y - 4), warp)
     # A syllable takes about 0.2 s, so a longer step shows no more.
     full = _FULL_SPEECH * math.sqrt(min(30 * head.since_last, 3.0)) * max(nose[2], 30.0)
-    speech = min(max((lips[0] - nose[0]) / full, 0.0), 1.0)
+    speech = min(max((lips[0] - nose[0]) / max(full, 2 * nose[0]), 0.0), 1.0)
     head.speaking += (speech - head.speaking) * (1 - math.exp(-head.since_last / _SPEECH_LAG))
     for axis in range(2):
         head.offset[axis] = min(max(head.offset[axis] - warp[axis], -6.0), 6.0)

@@ -48,7 +48,9 @@ def watch(script, seconds, head=lambda t: 0, travel=None, rate=30, **settings):
         turn, before = before.T @ pose[:3, :3], pose[:3, :3]
         blank = np.zeros((2, 2), np.float32)
         seen = Observation(tuple(faces), tuple(regions), (), {}, blank, view, turn, travel and pose)
-        frames.append((t, *attention(seen, 1 / rate if index else None, config, Told(0, Orders()))[:3]))
+        frames.append(
+            (t, *attention(seen, 1 / rate if index else None, config, Told(0, Orders()))[:3])
+        )
     return frames
 
 

@@ -5,7 +5,9 @@ import pytest
 torch = pytest.importorskip("torch")
 
 
-@pytest.mark.parametrize(("size", "stride", "shape"), [(5, 1, (6, 9)), (7, 1, (2, 3)), (5, 2, (8, 7)), (3, 2, (5, 6))])
+@pytest.mark.parametrize(
+    ("size", "stride", "shape"), [(5, 1, (6, 9)), (7, 1, (2, 3)), (5, 2, (8, 7)), (3, 2, (5, 6))]
+)
 def test_the_quick_gradient_is_pytorchs(size, stride, shape):
     from saliency_ros.training.depthwise import quicken
 
