@@ -17,6 +17,8 @@ def generate_launch_description() -> LaunchDescription:
         "topic": ("", str, "The bag's images, if it has several cameras."),
         "camera_info_topic": ("", str, "Their calibration, if it is not beside them."),
         "depth_topic": ("", str, "Their depth, if the bag has several depth topics."),
+        "detections_topic": ("", str, "Another detector's boxes, if not on `detections`."),
+        "recorded_namespace": ("", str, "That of the node whose commands to play."),
         "rate": ("1.0", float, "Times the recorded speed."),
         "loop": ("false", bool, "Start again at the end."),
     }

@@ -12,15 +12,17 @@ import numpy as np
 from mcap.reader import make_reader
 from mcap_ros2.decoder import DecoderFactory
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from scenes import FRAME_NS
 
 from saliency_ros.bags.recording import Recording
 from saliency_ros.messages.image_message import image_message
-from saliency_ros.messages.types import make
+from saliency_ros.messages.types import definition, full_name, make
 
 START_NS = 1_700_000_000 * 10**9
 STORE = get_typestore(Stores.ROS2_HUMBLE)
+for _kind in ("vision_msgs/Detection2DArray", "yolo_msgs/DetectionArray"):
+    STORE.register(get_types_from_msg(definition(_kind), full_name(_kind)))
 
 
 def at(index):
@@ -76,7 +78,7 @@ def camera(messages, topic="/cam/image_raw"):
 
 
 def write_bag(path, entries, storage="mcap", compression=None):
-    """`entries` are (topic, time, message), in the order of writing."""
+    """`entries` are (topic, time, message) and perhaps its bytes, in the order of writing."""
     if storage == "ros1":
         writer = rosbag1.Writer(path)
         if compression:
@@ -89,11 +91,11 @@ def write_bag(path, entries, storage="mcap", compression=None):
             writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
     connections = {}
     with writer:
-        for topic, time_ns, message in entries:
+        for topic, time_ns, message, *given in entries:
             kind = message.__msgtype__
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, kind, typestore=STORE)
-            data = STORE.serialize_cdr(message, kind)
+            data = given[0] if given else STORE.serialize_cdr(message, kind)
             data = STORE.cdr_to_ros1(data, kind) if storage == "ros1" else data
             writer.write(connections[topic], time_ns, data)
     return path

@@ -10,10 +10,18 @@ from typing import Any, NamedTuple
 
 from saliency_ros.bags.recording import Message, Recording
 from saliency_ros.bags.storage import END_OF_TIME
-from saliency_ros.bags.topics import Role, Wanted, choose_topics, first_message
+from saliency_ros.bags.topics import (
+    Role,
+    Wanted,
+    choose_topics,
+    first_message,
+    node_namespace,
+    unused_steering,
+)
 from saliency_ros.cameras.resize import as_bgr
 from saliency_ros.errors import InputError
 from saliency_ros.media.frames import DEFAULT_RATE, EVERYTHING, Frame, Source
+from saliency_ros.messages.commands import STEERING, changed_settings
 from saliency_ros.messages.image_message import (
     MOST_REORDERED,
     ImageDecoder,
@@ -28,13 +36,15 @@ from saliency_ros.messages.types import make
 _LEAD_IN_NS = 10 * 10**9
 _MOST_REASONS = 8
 _INFOS = "camera_info", "depth_info"
+_LASTING = "tf_static", "bias", "settings"
 _NO_PICTURE = "the video gave no picture, as before a key frame"
 
 
 class Input(NamedTuple):
     """A message on one of the camera's topics. One that is `early` precedes the range asked for.
 
-    However they were recorded, depth is an `Image` and video is a `CompressedImage`.
+    However they were recorded, depth is an `Image` and video is a `CompressedImage`. Settings are
+    the changed values by name, and a command that cannot be read is None.
     """
 
     role: Role
@@ -52,12 +62,15 @@ class BagSource(Source):
 
     def __init__(self, path: Path, wanted: Wanted | None = None) -> None:
         self.recording = recording = Recording(path)
+        wanted = wanted or Wanted()
         try:
-            self.roles: dict[str, Role] = choose_topics(recording, wanted or Wanted())
+            self.roles: dict[str, Role] = choose_topics(recording, wanted)
         except InputError:
             recording.close()
             raise
         self.topic = next(name for name, role in self.roles.items() if role == "image")
+        self._namespace = node_namespace(recording, wanted, self.topic)
+        self._unused = list(unused_steering(recording, wanted, self.roles))
         first = first_message(recording, self.topic)
         self.looks_like_depth = bool(first and is_depth(first))
         self.length: int = recording.topics[self.topic].length
@@ -84,13 +97,16 @@ class BagSource(Source):
             if index >= stop:
                 break
             early = early or (start > 0 and index < start)
+            if early and role in STEERING:  # Ids start from 1 in the range.
+                continue
             try:
-                message = as_image_message(make, recorded.read())
-                message = as_depth_image(make, message) if role == "depth" else message
+                message = self._read(role, recorded)
             except InputError as error:
                 if not early:
                     self._skip(str(error), recorded.topic)
-                continue
+                if role not in STEERING:
+                    continue
+                message = None
             yield (given := Input(role, recorded, message, early))
             if role == "image":
                 yield from decoder.decode(given, index)
@@ -98,6 +114,12 @@ class BagSource(Source):
             if times_ns == EVERYTHING and (lost := self.length - max(index + 1, start)) > 0:
                 self._skip("lost in a damaged part of the file", count=lost)
         yield from decoder.finish()
+
+    def _read(self, role: Role, recorded: Message) -> Any:
+        message = as_image_message(make, recorded.read())
+        if role == "settings":
+            return changed_settings(message, self._namespace)
+        return as_depth_image(make, message) if role == "depth" else message
 
     def _skip(self, reason: str, topic: str = "", count: int = 1) -> None:
         """Counts messages that could not be used; frames, unless another topic is named."""
@@ -111,7 +133,7 @@ class BagSource(Source):
             for topic, reasons in self.skipped.items()
             for reason, count in reasons.items()
         ]
-        return [*self.recording.faults, *skips]
+        return [*self.recording.faults, *skips, *self._unused]
 
     def close(self) -> None:
         """See `Source`."""
@@ -139,7 +161,7 @@ class BagSource(Source):
 
     def _is_latched(self, topic: str) -> bool:
         role, length = self.roles[topic], self.recording.topics[topic].length
-        return role in ("tf_static", "bias") or (role in _INFOS and length < self.length / 2)
+        return role in _LASTING or (role in _INFOS and length < self.length / 2)
 
 
 class _FrameDecoder:

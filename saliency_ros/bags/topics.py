@@ -1,17 +1,22 @@
 """Finds a camera's topics in a recording. Nothing is guessed where several would fit."""
 
 import shlex
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
-from typing import Any, Literal
+from typing import Any
 
 from saliency_ros.bags.recording import Recording
 from saliency_ros.errors import InputError
+from saliency_ros.messages.commands import STEERING, changed_settings
 from saliency_ros.messages.image_message import TRANSPORTS, as_image_message, is_depth, is_infrared
 from saliency_ros.messages.types import make
 
-Role = Literal["image", "camera_info", "depth", "depth_info", "bias", "tf", "tf_static"]
+Role = str
+"""image, camera_info, depth, depth_info, bias, tf, tf_static, settings, or one of `STEERING`."""
+
+_COMMANDS = STEERING | {"bias": ("saliency/bias", ("sensor_msgs/Image",))}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,17 +24,26 @@ class Wanted:
     """The topics that the user has named, and what else must be found, or is kept if it is.
 
     Attributes:
-        spelling: What the user types before the name of the image, calibration and depth topics.
+        namespace: That of the node whose commands are replayed.
+        spelling: What the user types before each of the first five.
     """
 
     image: str = ""
     camera_info: str = ""
     depth: str = ""
+    detections: str = ""
+    namespace: str = ""
     needs_depth: bool = False
     keeps_depth: bool = False
     needs_tf: bool = False
     keeps_tf: bool = False
-    spelling: tuple[str, str, str] = ("--topic ", "--camera-info ", "--depth ")
+    spelling: tuple[str, ...] = (
+        "--topic ",
+        "--camera-info ",
+        "--depth ",
+        "--detections ",
+        "--namespace ",
+    )
 
 
 def first_message(recording: Recording, topic: str) -> Any:
@@ -41,7 +55,7 @@ def first_message(recording: Recording, topic: str) -> Any:
 def choose_topics(recording: Recording, wanted: Wanted) -> dict[str, Role]:
     """The topics to read, and what each is for."""
     first, choose = cache(partial(first_message, recording)), partial(_choose, recording)
-    image_flag, info_flag, depth_flag = wanted.spelling
+    image_flag, info_flag, depth_flag, *_ = wanted.spelling
     pictures = _of_kind(recording, *TRANSPORTS.values())
     as_depth = [name for name in pictures if first(name) and is_depth(first(name))]
     depths = [name for name in as_depth if not is_infrared(name)]
@@ -53,9 +67,8 @@ def choose_topics(recording: Recording, wanted: Wanted) -> dict[str, Role]:
             f"choose {_choices(image_flag, depths)}"
         )
     image = choose(image_flag, "camera", wanted.image, pictures, cameras)
-    roles: dict[str, Role] = dict.fromkeys(
-        _named(_of_kind(recording, "sensor_msgs/Image"), "saliency/bias"), "bias"
-    )
+    roles = _steering(recording, wanted, node_namespace(recording, wanted, image))
+    placed = bool({"stimulus", "settings"} & set(roles.values()))
 
     infos = _of_kind(recording, "sensor_msgs/CameraInfo")
 
@@ -79,12 +92,50 @@ def choose_topics(recording: Recording, wanted: Wanted) -> dict[str, Role]:
         if len(own := infos_of(depth)) == 1:
             roles.setdefault(own[0], "depth_info")
     unaligned = wanted.needs_depth and frame_of(depth) != frame_of(image)
-    if wanted.needs_tf or wanted.keeps_tf or unaligned:
+    if wanted.needs_tf or wanted.keeps_tf or unaligned or placed:
         transforms = _transforms(recording, image)
         if wanted.needs_tf and not transforms:
             raise InputError(f"fixed_frame is set, but {recording.path} holds no transforms")
         roles |= transforms
     return roles | {image: "image"}
+
+
+def node_namespace(recording: Recording, wanted: Wanted, image: str) -> str:
+    """That of the recorded node: the one named, or the innermost that holds the images too."""
+    found = {name.rpartition("/saliency/")[0] for name in recording.topics}
+    around = [each for each in found if image.startswith(f"{each}/")]
+    return (wanted.namespace or max(around, key=len, default="")).strip("/")
+
+
+def unused_steering(recording: Recording, wanted: Wanted, roles: dict[str, Role]) -> Iterator[str]:
+    """A line for each topic that may have steered this camera's node, and is not replayed."""
+    for role, (name, kinds) in STEERING.items():
+        if role in roles.values() or wanted.namespace:
+            continue
+        for topic in _of_kind(recording, *kinds):
+            if role == "detections" and not _is_ours(topic):
+                yield f"{topic} is not used; to use it, add {_choices(wanted.spelling[3], [topic])}"
+            elif topic.endswith(f"/{name}"):
+                choice = _choices(wanted.spelling[4], [topic.removesuffix(f"/{name}") or "/"])
+                yield f"{topic} is not used; to use it, add {choice}"
+
+
+def _steering(recording: Recording, wanted: Wanted, namespace: str) -> dict[str, Role]:
+    topics = {
+        role: _named(_of_kind(recording, *kinds), f"{namespace}/{name}")
+        for role, (name, kinds) in _COMMANDS.items()
+    }
+    if wanted.detections:
+        allowed = _of_kind(recording, *STEERING["detections"][1])
+        what = wanted.spelling[3], "detections", wanted.detections
+        topics["detections"] = [_choose(recording, *what, allowed, allowed)]
+    events = _named(_of_kind(recording, "rcl_interfaces/ParameterEvent"), "parameter_events")
+    for message in recording.messages(events):
+        with suppress(InputError):
+            if changed_settings(message.read(), namespace):
+                topics["settings"] = events
+                break
+    return {topic: role for role, found in topics.items() for topic in found}
 
 
 def _transforms(recording: Recording, image: str) -> dict[str, Role]:

@@ -74,9 +74,11 @@ class BagWriter:
     def copy(self, given: Input) -> None:
         """Adds an input. Of the early ones, those that are still in force open the bag."""
         recorded = given.recorded
-        if given.early:
-            if given.role in ("camera_info", "bias", "tf_static"):
-                self._early[recorded.data if given.role == "tf_static" else given.role] = given
+        if given.early and given.role in ("camera_info", "bias"):
+            self._early[given.role] = given
+        elif given.early and given.role in ("tf_static", "settings"):
+            self._early[recorded.data] = given
+        if given.early or given.message is None:
             return
         earlier = [
             each for each in self._early.values() if each.recorded.time_ns < recorded.time_ns

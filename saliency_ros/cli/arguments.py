@@ -85,8 +85,10 @@ def _add_run(run: ArgumentParser) -> None:
         ("--topic", "the images to process, if there are several cameras"),
         ("--camera-info", "their calibration, if it is not beside them"),
         ("--depth", "the depth images aligned with them; turns on gaze.use_depth"),
+        ("--detections", "another detector's boxes in them, if not on `detections`"),
     ):
         bags.add_argument(flag, default="", metavar="TOPIC", help=meaning)
+    bags.add_argument("--namespace", default="", help="that of the node whose commands to replay")
     bags.add_argument("--with-inputs", action="store_true", help="copy the inputs into the .mcap")
     bags.add_argument("--no-overlay", action="store_true", help="leave the overlay out of it")
 

@@ -25,7 +25,7 @@ def open_source(name: str, rate: float = DEFAULT_RATE, wanted: Wanted | None = N
     path = Path(name).expanduser()
     if name and is_bag(path):
         return BagSource(path, wanted)
-    if wanted and (wanted.image or wanted.camera_info or wanted.depth):
+    if wanted and (wanted.image or wanted.camera_info or wanted.depth or wanted.detections):
         raise InputError(f"{name} is not a bag, so it has no topics")
     if name and path.is_dir():
         if images := list_images(path):

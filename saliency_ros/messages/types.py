@@ -25,6 +25,24 @@ _VISION_MSGS = {
     ),
     "Detection2DArray": "std_msgs/Header header\nDetection2D[] detections",
 }
+# yolo_ros 4.x.
+_YOLO_MSGS = {
+    "Point2D": "float64 x\nfloat64 y",
+    "Vector2": "float64 x\nfloat64 y",
+    "Pose2D": "Point2D position\nfloat64 theta",
+    "BoundingBox2D": "Pose2D center\nVector2 size",
+    "BoundingBox3D": "geometry_msgs/Pose center\ngeometry_msgs/Vector3 size\nstring frame_id",
+    "Mask": "int32 height\nint32 width\nPoint2D[] data",
+    "KeyPoint2D": "int32 id\nPoint2D point\nfloat64 score",
+    "KeyPoint2DArray": "KeyPoint2D[] data",
+    "KeyPoint3D": "int32 id\ngeometry_msgs/Point point\nfloat64 score",
+    "KeyPoint3DArray": "KeyPoint3D[] data\nstring frame_id",
+    "Detection": (
+        "int32 class_id\nstring class_name\nfloat64 score\nstring id\nBoundingBox2D bbox\n"
+        "BoundingBox3D bbox3d\nMask mask\nKeyPoint2DArray keypoints\nKeyPoint3DArray keypoints3d"
+    ),
+    "DetectionArray": "std_msgs/Header header\nDetection[] detections",
+}
 _OTHER_MSGS = {
     "hri_msgs/IdsList": "std_msgs/Header header\nstring[] ids",
     "hri_msgs/IdsMatch": (
@@ -51,10 +69,12 @@ def _store() -> "Typestore":
     from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
     store = get_typestore(Stores.ROS2_JAZZY)
-    for name, fields in _VISION_MSGS.items():
-        store.register(get_types_from_msg(fields, f"vision_msgs/msg/{name}"))
-    for kind, fields in _OTHER_MSGS.items():
-        store.register(get_types_from_msg(fields, full_name(kind)))
+    texts, parsed = dict(_OTHER_MSGS), dict[str, Any]()
+    for package, messages in (("vision_msgs", _VISION_MSGS), ("yolo_msgs", _YOLO_MSGS)):
+        texts |= {f"{package}/{name}": fields for name, fields in messages.items()}
+    for kind, fields in texts.items():
+        parsed |= get_types_from_msg(fields, full_name(kind))
+    store.register(parsed)
     return store
 
 

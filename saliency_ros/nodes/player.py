@@ -18,8 +18,10 @@ from saliency_ros.errors import ConfigError, InputError
 from saliency_ros.media.frames import Frame
 from saliency_ros.messages import types
 from saliency_ros.messages.camera_info import is_rectified
+from saliency_ros.messages.commands import STEERING
 from saliency_ros.messages.image_message import image_message
 from saliency_ros.nodes.support.lifecycle import run_node
+from saliency_ros.nodes.support.outputs import installed
 from saliency_ros.nodes.support.playing import PlayingNode
 from saliency_ros.nodes.support.ros_types import make, message_class
 from saliency_ros.nodes.support.settings import NodeSettings
@@ -33,7 +35,7 @@ _NAMES = {
     "bias": "saliency/bias",
     "tf": "/tf",
     "tf_static": "/tf_static",
-}
+} | {role: topic for role, (topic, _) in STEERING.items()}
 
 
 class PlayerSettings(NodeSettings):
@@ -43,6 +45,8 @@ class PlayerSettings(NodeSettings):
     topic: str = option("", "Its images; empty if it has one camera.")
     camera_info_topic: str = option("", "Empty for the one beside the images.")
     depth_topic: str = option("", "Empty for its only depth topic, if any.")
+    detections_topic: str = option("", "Another detector's boxes, if not on `detections`.")
+    recorded_namespace: str = option("", "That of the node whose commands to play.")
     rate: float = number(1.0, (0.01, 100), "Times the recorded speed.")
     loop: bool = option(False, "Start again at the end; false exits there.")
 
@@ -64,10 +68,18 @@ class PlayerNode(PlayingNode[PlayerSettings]):
             image=settings.topic,
             camera_info=settings.camera_info_topic,
             depth=settings.depth_topic,
+            detections=settings.detections_topic,
+            namespace=settings.recorded_namespace,
             needs_depth=bool(settings.depth_topic),
             keeps_depth=True,
             keeps_tf=find_spec("tf2_msgs") is not None,
-            spelling=("topic:=", "camera_info_topic:=", "depth_topic:="),
+            spelling=(
+                "topic:=",
+                "camera_info_topic:=",
+                "depth_topic:=",
+                "detections_topic:=",
+                "recorded_namespace:=",
+            ),
         )
         return BagSource(path, wanted)
 
@@ -79,28 +91,30 @@ class PlayerNode(PlayingNode[PlayerSettings]):
 
     def start(self) -> None:
         """See `ManagedNode`."""
-        self._outlets = {topic: self._outlet(self.loaded, topic) for topic in self.loaded.roles}
+        bag = self.loaded
+        kinds = {
+            topic: _kind(bag, topic) for topic, role in bag.roles.items() if role != "settings"
+        }
+        self._outlets = {
+            topic: self._outlet(bag, topic, kind) for topic, kind in installed(self, kinds).items()
+        }
         for publisher in set(self._outlets.values()) - {self._images}:
             self.active.callback(self.destroy_publisher, publisher)
         super().start()
         self.get_logger().info(f"Playing {self.loaded.topic} once a node listens")
 
-    def _outlet(self, bag: BagSource, topic: str) -> Any:
+    def _outlet(self, bag: BagSource, topic: str, kind: Any) -> Any:
         role = bag.roles[topic]
-        kind = "sensor_msgs/Image" if role == "depth" else bag.recording.topics[topic].kind
         name, qos = _NAMES.get(role, role), QoSProfile(depth=_QUEUE)
         if role == "image":
-            if kind == "sensor_msgs/Image" or bag.looks_like_depth:
+            if kind is self._images.msg_type or bag.looks_like_depth:
                 return self._images
-            kind, name = (
-                "sensor_msgs/CompressedImage",
-                f"{self.resolve_topic_name(name)}/compressed",
-            )
+            name = f"{self.resolve_topic_name(name)}/compressed"
         elif role in ("tf", "tf_static"):
             qos.depth = _TF_QUEUE
             if role == "tf_static":
                 qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
-        return self.create_publisher(message_class(kind), name, qos)
+        return self.create_publisher(kind, name, qos)
 
     def play(self, source: BagSource) -> None:
         """See `PlayingNode`."""
@@ -131,8 +145,9 @@ class PlayerNode(PlayingNode[PlayerSettings]):
                 self._set_clock(bag, due)
             self.sleep(0)
             self._mark_rectified(bag, item)
-            if not (item.role == "image" and bag.looks_like_depth):
-                self._publish(self._outlets[item.recorded.topic], item.message)
+            outlet = item.message is not None and self._outlets.get(item.recorded.topic)
+            if outlet and not (item.role == "image" and bag.looks_like_depth):
+                self._publish(outlet, item.message)
         if not frames:
             raise InputError("; ".join([f"{bag.topic} gave no frame", *bag.notes()]))
 
@@ -159,6 +174,14 @@ class PlayerNode(PlayingNode[PlayerSettings]):
     def _set_clock(self, bag: BagSource, seconds: float) -> None:
         now = Time(nanoseconds=bag.recording.start_ns + round(seconds * 1e9))
         self._clock_topic.publish(make("rosgraph_msgs/Clock", clock=now.to_msg()))
+
+
+def _kind(bag: BagSource, topic: str) -> str:
+    """The type that a topic's `Input`s have."""
+    role, recorded = bag.roles[topic], bag.recording.topics[topic].kind
+    if role == "image" and recorded != "sensor_msgs/Image":
+        return "sensor_msgs/CompressedImage"
+    return "sensor_msgs/Image" if role == "depth" else recorded
 
 
 main = partial(run_node, PlayerNode)

@@ -13,6 +13,12 @@ def test_vision_msgs_have_the_real_packages_hash():
     assert types.type_hash("vision_msgs/Detection2DArray") == expected
 
 
+def test_yolo_msgs_have_the_real_packages_hash():
+    # Likewise, from yolo_ros 4.6.
+    expected = "RIHS01_719290b4e201b2b6f9aa59f01215bc15b774e7b822f7f6d931d68e5ba6354a6a"
+    assert types.type_hash("yolo_msgs/DetectionArray") == expected
+
+
 def test_hri_msgs_have_the_real_packages_hashes():
     # Likewise, from its humble-devel branch.
     hashes = {

@@ -1,9 +1,12 @@
+import json
 import time
+from collections import Counter
 from importlib.util import find_spec
 
 import numpy as np
 import pytest
 from bags import at, camera, compressed, h264, info, raw, stamp_ns, write_bag
+from commands import attend, changed, stimulus
 from mcap.reader import make_reader
 from scenes import pipeline, portrait, with_patch
 
@@ -14,12 +17,23 @@ from saliency_ros.messages.types import serialize
 
 pytest.importorskip("rclpy", reason="needs ROS 2, or the 'ros' extra")
 
+from geometry_msgs.msg import PointStamped
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Int32, String
 
 from saliency_ros.nodes.support.ros_types import message_class
 
 FRAMES = [with_patch(portrait()[0], 500, 300 + 4 * index) for index in range(8)]
+COMMANDS = {
+    1: ("saliency/attend", attend(2)),
+    2: ("saliency/attend", attend(999)),
+    3: ("saliency/attend", attend(0)),
+    6: ("saliency/stimulus", stimulus((1, 0, -1), "camera")),
+}
+IGNORED = {4: ["camera 0 0 1 0.9"], 5: []}
 
 
 def test_the_node_and_the_replay_give_equal_messages(graph, tmp_path):
@@ -34,24 +48,49 @@ def test_the_node_and_the_replay_give_equal_messages(graph, tmp_path):
     live = {name: graph.listen(kind, name) for name, kind in kinds.items()}
     pictures = graph.node.create_publisher(Image, "image", 10)
     calibrations = graph.node.create_publisher(CameraInfo, "camera_info", 10)
+    commands = {
+        name: graph.node.create_publisher(kind, name, 10)
+        for name, kind in (("saliency/attend", Int32), ("saliency/stimulus", PointStamped))
+    }
+    graph.node.create_publisher(String, "detections", 1)
+    status = graph.diagnostics("saliency")
 
-    bag = write_bag(tmp_path / "in", [("/cam/camera_info", at(0), calibration), *camera(images)])
+    entries = [("/cam/camera_info", at(0), calibration), *camera(images)]
+    entries += [(f"/{name}", at(i - 0.5), message) for i, (name, message) in COMMANDS.items()]
+    entries += [
+        ("/parameter_events", at(index - 0.5), changed("/saliency", "ignore", balls))
+        for index, balls in IGNORED.items()
+    ]
+    bag = write_bag(tmp_path / "in", sorted(entries, key=lambda each: each[1]))
     assert main(["run", str(bag), "-o", str(tmp_path / "r.mcap"), "--set", "device=cpu"]) == 0
-    offline = {name: [] for name in kinds}
+    offline, times = {name: [] for name in kinds}, []
     with (tmp_path / "r.mcap").open("rb") as file:
         for _, channel, message in make_reader(file).iter_messages([f"/{name}" for name in kinds]):
             name = channel.topic[1:]
             offline[name].append(deserialize_message(message.data, kinds[name]))
+            times.append((name, message.log_time))
 
-    graph.until(lambda: pictures.get_subscription_count() and calibrations.get_subscription_count())
+    inputs = [pictures, calibrations, *commands.values()]
+    graph.until(lambda: all(each.get_subscription_count() for each in inputs))
     for _ in range(10):  # Until the node has discovered the listeners, and has the calibration.
         calibrations.publish(bytes(serialize(calibration)))
         time.sleep(0.1)
-    for count, image in enumerate(images, 1):
+    for index, image in enumerate(images):
+        if index in COMMANDS:
+            name, message = COMMANDS[index]
+            commands[name].publish(bytes(serialize(message)))
+        # The node answers only once it has taken the command that was sent before.
+        balls = [Parameter("ignore", value=IGNORED[index])] if index in IGNORED else []
+        asked = [each.to_parameter_msg() for each in balls]
+        answer = graph.call(SetParameters, "saliency/set_parameters", parameters=asked)
+        assert all(each.successful for each in answer.results), answer
         pictures.publish(bytes(serialize(image)))
-        graph.until(lambda count=count: len(live["saliency/overlay"]) >= count)
-    graph.until(lambda: all(len(live[name]) >= len(offline[name]) for name in kinds))
+        due = Counter(name for name, time_ns in times if time_ns <= at(index))
+        graph.until(lambda due=due: all(len(live[name]) >= due[name] for name in kinds))
     assert [name for name in kinds if live[name] != offline[name]] == [], node.log()
+    kinds_of_event = {json.loads(each.data)["kind"] for each in live["saliency/events"]}
+    assert kinds_of_event >= {"gaze", "refused", "released"}
+    graph.until(lambda: "detections carries std_msgs/String; publish" in status().message)
     assert node.log().count("Without hri_msgs") == (not find_spec("hri_msgs"))
     assert all(poses.poses for poses in live["saliency/face_poses"])
     assert all(poses.poses for poses in live["saliency/person_poses"])

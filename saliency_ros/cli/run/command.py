@@ -24,6 +24,7 @@ from saliency_ros.errors import OutputError
 from saliency_ros.media.frames import Frame
 from saliency_ros.media.writers.window import Window
 from saliency_ros.media.writers.writer import WriterOptions
+from saliency_ros.messages.commands import STEERING
 from saliency_ros.messages.stream.camera_stream import CameraStream
 from saliency_ros.messages.types import make
 from saliency_ros.pipeline import Pipeline
@@ -109,6 +110,8 @@ def _frames(
         writers.copy(item)
         if item.role in ("tf", "tf_static"):
             stream.on_transforms(item.message, static=item.role == "tf_static")
+        elif item.role in STEERING:
+            stream.steering.hear(item.role, item.message)
         elif item.role != "image":
             getattr(stream, f"on_{item.role}")(item.message)
 

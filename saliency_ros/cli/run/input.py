@@ -19,6 +19,7 @@ from saliency_ros.media.seen_layout import seen_layout
 from saliency_ros.media.sources import open_source
 from saliency_ros.media.writers.overlay import Picture
 from saliency_ros.media.writers.writer import Processed
+from saliency_ros.messages.commands import STEERING
 from saliency_ros.messages.stream.camera_stream import CameraStream
 from saliency_ros.messages.stream.patience import WAIT_NS
 from saliency_ros.schedule.schedule import camera_for
@@ -37,16 +38,19 @@ class RunInput:
 
     def __init__(self, name: str, arguments: Namespace, config: Config) -> None:
         self.name, self._frames, self._times_ns = name, arguments.frames, arguments.time
-        self._waits = config.gaze.use_depth or config.fixed_frame
         wanted = Wanted(
             image=arguments.topic,
             camera_info=arguments.camera_info,
             depth=arguments.depth,
+            detections=arguments.detections,
+            namespace=arguments.namespace,
             needs_depth=config.gaze.use_depth,
             needs_tf=bool(config.fixed_frame),
-            keeps_tf=arguments.with_inputs,
+            keeps_tf=arguments.with_inputs or bool(config.balls),
         )
         self.source = open_source(name, arguments.fps, wanted)
+        placed = config.balls or {"stimulus", "settings"} & set(self.source.roles.values())
+        self._waits = config.gaze.use_depth or config.fixed_frame or placed
         ends = [end for end in (self._frames.stop, self.source.length) if end is not None]
         known = ends and self._times_ns == EVERYTHING
         self.length = min(ends) - self._frames.start if known else None
@@ -120,14 +124,20 @@ def _header(frame: Frame) -> Any:
 
 
 def _frames_held_back(items: Iterator[Frame | Input]) -> Iterator[Frame | Input]:
-    """Lets a frame's own depth and transforms, which are often recorded after it, go first."""
-    held: deque[Frame] = deque()
+    """Lets a frame's own depth and transforms, which are often recorded after it, go first.
+
+    A command keeps its place among the frames.
+    """
+    held: deque[list[Any]] = deque()
     for item in items:
         if isinstance(item, Frame):
-            held.append(item)
+            held.append([item])
             continue
         waited_since_ns = 0 if item.early else item.recorded.time_ns - WAIT_NS
-        while held and ((held[0].recorded_ns or 0) < waited_since_ns or len(held) > _MOST_HELD):
-            yield held.popleft()
-        yield item
-    yield from held
+        while held and ((held[0][0].recorded_ns or 0) < waited_since_ns or len(held) > _MOST_HELD):
+            yield from held.popleft()
+        if held and item.role in (*STEERING, "settings"):
+            held[-1].append(item)
+        else:
+            yield item
+    yield from chain.from_iterable(held)

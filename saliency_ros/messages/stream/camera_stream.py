@@ -15,7 +15,7 @@ from saliency_ros.cameras.lens import Points
 from saliency_ros.cameras.pinhole import Calibration
 from saliency_ros.clock import Moment, StampRule
 from saliency_ros.config import Config
-from saliency_ros.errors import InputError
+from saliency_ros.errors import ConfigError, InputError
 from saliency_ros.media.seen_layout import LayoutWatch
 from saliency_ros.media.writers.overlay import Picture
 from saliency_ros.messages.camera_info import is_rectified, misfit, read_calibration
@@ -25,8 +25,9 @@ from saliency_ros.messages.stamps import nanoseconds
 from saliency_ros.messages.stream.depth import Depths
 from saliency_ros.messages.stream.interleaving import Interleaving
 from saliency_ros.messages.stream.patience import Patience
+from saliency_ros.messages.stream.steering import Steering, View
 from saliency_ros.messages.stream.transforms import TransformTree
-from saliency_ros.result import Result
+from saliency_ros.result import Event, Result
 
 if TYPE_CHECKING:
     from saliency_ros.pipeline import Pipeline
@@ -210,9 +211,17 @@ class Stream(Generic[_Pipeline]):
 
 
 class CameraStream(Stream["Pipeline"]):
-    """Runs a whole pipeline."""
+    """Runs a whole pipeline.
 
-    _since_ns: int | None = None
+    Attributes:
+        steering: Takes the commands and the detections, which apply from the next frame.
+    """
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.steering = Steering(self._transforms, self._patience)
+        self._since_ns: int | None = None
+        self._present: set[int] = set()
 
     def replace(self, pipeline: "Pipeline") -> None:
         """See `Stream`. The bias may never be sent again."""
@@ -233,10 +242,18 @@ class CameraStream(Stream["Pipeline"]):
         except InputError as error:
             self._note("saliency/bias", error)
 
+    def on_settings(self, changes: Mapping[str, Any]) -> None:
+        """Takes those that were changed while a bag was recorded. Call it between frames."""
+        try:
+            self.pipeline.adjust(changes)
+        except ConfigError as error:
+            self.pipeline.refuse(str(error))
+
     def process(self, header: Any, frame: Picture, arrival_ns: int, sent_ns: int = 0) -> Outputs:
         """Runs on a decoded image. See `prepare` for the times."""
-        (stamp_ns, pose, depth), outputs = self._begin(header, frame, arrival_ns, sent_ns)
-        return outputs(self.pipeline.process(frame, stamp_ns, pose=pose, depth=depth))
+        (stamp_ns, *beside), outputs = self._begin(header, frame, arrival_ns, sent_ns)
+        named = dict(zip(("pose", "depth", "detections", "frames"), beside, strict=True))
+        return outputs(self.pipeline.process(frame, stamp_ns, **named))
 
     def replay(self, frames: Iterable[tuple[Any, Picture, int]]) -> Iterator[Outputs]:
         """`process` for each, through `Pipeline.replay`. Call the `on_` methods from `frames`."""
@@ -254,13 +271,33 @@ class CameraStream(Stream["Pipeline"]):
     def _begin(
         self, header: Any, frame: Picture, *times: int
     ) -> tuple[tuple[Any, ...], Callable[[Result], Outputs]]:
-        """The frame's stamp, pose and depth, and what makes its outputs."""
-        header, moment, info, pose, depth = self.prepare(header, frame, *times)
+        """What `Pipeline.replay` takes after the image, and what makes the frame's outputs."""
+        heard, given = self.steering.take(), header
+        header, moment, info, pose, depth = self.prepare(given, frame, *times)
         config, lens = self.pipeline.config, self.pipeline.calibration
+        view = View(header.frame_id, given, frame.shape, moment, pose, config)
+        detections, frames = self.steering.steer(self.pipeline, heard, view)
+        for name, fault in self.steering.faults.items():
+            self._note(name, fault)
+        restarted = self._since_ns is None
         since_ns = self._since_ns = moment.stamp_ns if self._since_ns is None else self._since_ns
 
         def outputs(result: Result) -> Outputs:
-            result = replace(result, stamp_ns=moment.stamp_ns)
+            events = self._with_leavers(result.events, restarted)
+            result = replace(result, stamp_ns=moment.stamp_ns, events=events)
             return Outputs(self._make, header, frame, result, config, lens, info, since_ns)
 
-        return (moment.steady_ns, pose, depth), outputs
+        return (moment.steady_ns, pose, depth, detections, frames), outputs
+
+    def _with_leavers(self, events: tuple[Event, ...], restarted: bool) -> tuple[Event, ...]:
+        """A pipeline that is new or reset knows no one, but those who hear its events still do."""
+        if restarted:
+            unsaid = sorted(self._present - {each.id for each in events if each.kind == "left"})
+            left = (Event(kind="left", id=each, cue="person", reason="restart") for each in unsaid)
+            events = (*left, *events)
+        for event in events:
+            if event.kind == "appeared":
+                self._present.add(event.id)
+            elif event.kind == "left":
+                self._present.discard(event.id)
+        return events

@@ -127,6 +127,11 @@ class TransformTree:
             to_common, from_common = self._chain(up, stamp_ns), self._chain(down, stamp_ns)
         return np.asarray(np.linalg.solve(from_common, to_common), float)
 
+    def root(self, frame: str) -> str:
+        """The frame at the top of this one's tree."""
+        with self._lock:
+            return self._ancestry(frame.lstrip("/"), 0)[-1]
+
     def _ancestry(self, frame: str, stamp_ns: int) -> list[str]:
         frames = [frame]
         while frames[-1] in self._links:

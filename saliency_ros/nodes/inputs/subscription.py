@@ -24,6 +24,8 @@ class MatchedSubscription:
     Args:
         on_lost: Is told how many messages were sent and never came.
         latched: Stay reliable and transient local, whoever else publishes.
+        fresh: Stay volatile, since an old command must not be obeyed, nor any twice.
+        on_unreadable: Is called for a message that cannot be read.
         timed: Give `callback` the time of sending too, in nanoseconds on the publisher's clock.
             Every subscriber is told the same one; on Humble it is 0.
     """
@@ -38,10 +40,13 @@ class MatchedSubscription:
         *,
         on_lost: Callable[[int], None] | None = None,
         latched: bool = False,
+        fresh: bool = False,
+        on_unreadable: Callable[[], None] = lambda: None,
         timed: bool = False,
     ) -> None:
         node = scope.node
         self._on_lost, self._latched, self._timed = on_lost, latched, timed
+        self._fresh, self._on_unreadable = fresh, on_unreadable
         self._node, self._kind, self._topic, self._callback = node, kind, topic, callback
         self._resolved, self._depth = node.resolve_topic_name(topic), depth
         self._policies = self._offered() or (ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)
@@ -59,6 +64,7 @@ class MatchedSubscription:
             return None
         lossy = any(each.reliability == ReliabilityPolicy.BEST_EFFORT for each in offers)
         latched = all(each.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in offers)
+        latched &= not self._fresh
         return (
             ReliabilityPolicy.BEST_EFFORT if lossy else ReliabilityPolicy.RELIABLE,
             DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
@@ -83,6 +89,7 @@ class MatchedSubscription:
         except InputError as error:
             text = f"On {self._resolved}, {error}"
             self._node.get_logger().warning(text, throttle_duration_sec=_SECONDS_BETWEEN_WARNINGS)
+            self._on_unreadable()
         else:
             self._callback(message, *([info.get("source_timestamp") or 0] if self._timed else []))
 

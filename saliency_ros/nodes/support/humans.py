@@ -23,9 +23,9 @@ class HumanPublishers:
         import scipy.spatial.transform  # noqa: F401  # Now, and not in the first frame with a face.
 
         self._node, self._header = scope.node, Header()
+        kinds = installed(self._node, {topic: kind for topic, (kind, _) in HUMAN_TOPICS.items()})
         self._publishers = {
-            topic: self._create(kind, topic, _SHARED_QUEUE)
-            for topic, kind in installed(self._node, HUMAN_TOPICS).items()
+            topic: self._create(kind, topic, _SHARED_QUEUE) for topic, kind in kinds.items()
         }
         self._used_ns: dict[str, int] = {}
         scope.callback(lambda: self._destroy(list(self._publishers)))

@@ -141,7 +141,7 @@ class StreamNode(ManagedNode[_Settings]):
             topic = self._depth_info_topic()
             MatchedSubscription(self.listening, CameraInfo, topic, stream.on_depth_info)
         if self.needs_poses(self.settings):
-            self._subscribe_to_tf()
+            self.subscribe_to_tf()
 
     def _depth_info_topic(self) -> str:
         """Beside the topic that `depth` is remapped to, as image_transport has it."""
@@ -150,18 +150,21 @@ class StreamNode(ManagedNode[_Settings]):
             return "depth/camera_info"
         return f"{depth.rpartition('/')[0]}/camera_info"
 
-    def _subscribe_to_tf(self) -> None:
+    def subscribe_to_tf(self) -> bool:
+        """Call it only once TF is needed, since that is costly to receive. Says if it is new."""
+        if self._hears_tf or not find_spec("tf2_msgs"):
+            return False
         kind, self._hears_tf = message_class("tf2_msgs/TFMessage"), True
         # The static ones twice, since a volatile publisher must not hide what others have latched.
         for topic, latched in (("/tf", False), ("/tf_static", True), ("/tf_static", False)):
             take = partial(self.stream.on_transforms, static=topic == "/tf_static")
             MatchedSubscription(self.listening, kind, topic, take, _TF_QUEUE, latched=latched)
+        return True
 
     def _on_depth(self, message: Any) -> None:
         self.stream.on_depth(message)
-        # Not before it is needed, since a robot's TF is costly to receive.
-        if self.stream.needs_transforms and not self._hears_tf and find_spec("tf2_msgs"):
-            self._subscribe_to_tf()
+        if self.stream.needs_transforms:
+            self.subscribe_to_tf()
 
     def _status(self) -> Status:
         counts, (message, _, own) = self.throughput, self.state()
