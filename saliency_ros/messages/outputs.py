@@ -82,16 +82,20 @@ class Outputs:
         point = self.point(self.result.gaze)
         return self.make("geometry_msgs/PointStamped", header=self.header, point=point)
 
+    def sees_the_target(self) -> bool:
+        """Whether there is one in view. The point of one that is not lies on the image's edge."""
+        if (gaze := self.result.gaze) is None:
+            return False
+        ray = self.camera.lens.rays(np.clip([gaze.point], 0, self.picture.shape[1::-1]))[0]
+        return bool(ray @ gaze.direction > math.cos(math.radians(3)))
+
     def gaze_view(self) -> Any:
         """An upright `Image` of the gaze target, or None if that is not in view."""
         panorama, gaze = self.result.panorama, self.result.gaze
-        if not (gaze and self.has_picture):
+        if not (gaze and self.has_picture and self.sees_the_target()):
             return None
         if panorama:
             return self.image(panorama.view(self.picture, gaze.direction))
-        inside = np.clip([gaze.point], 0, self.picture.shape[1::-1])
-        if self.camera.lens.rays(inside)[0] @ gaze.direction < math.cos(math.radians(3)):
-            return None
         return self.image(cut_out(self.picture, self.camera, gaze.box, _VIEW_ZOOM_OUT, _LEAST_VIEW))
 
     def poses(self, things: Sequence[Thing]) -> Any:

@@ -1,5 +1,6 @@
 import base64
 import tracemalloc
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -27,7 +28,15 @@ def test_people_get_a_row_at_once_things_after_a_second_and_a_face_is_the_better
         cast.see(outputs(PICTURE, since_ns=since_ns, people=(someone,)), 3)[0]
         for since_ns in (0, 5)
     )
-    assert before[1] != after[1]
+    assert before != after
+
+
+def test_a_target_out_of_view_keeps_its_number_but_is_not_there():
+    cast, target = roster.Roster(), region(1, (600, 200, 40, 40))
+    (number,), _ = cast.see(outputs(PICTURE, gaze=target), 0)
+    behind = outputs(PICTURE, gaze=replace(target, direction=(0.6, 0, -0.8)))
+    for second in range(1, 200, 20):
+        assert (cast.see(behind, second), cast.number(behind, 1, second)) == (([], []), number)
 
 
 def test_an_endless_crowd_takes_bounded_memory_and_thumbnails(monkeypatch):

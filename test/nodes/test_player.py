@@ -3,6 +3,7 @@ import signal
 
 import pytest
 from bags import at, camera, info, jpeg, stamp_ns, write_bag
+from commands import attend, changed, detections
 from scenes import portrait, with_patch
 
 pytest.importorskip("rclpy", reason="needs ROS 2, or the 'ros' extra")
@@ -10,6 +11,7 @@ pytest.importorskip("rclpy", reason="needs ROS 2, or the 'ros' extra")
 from geometry_msgs.msg import PointStamped
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Int32
 
 FRAMES = [with_patch(portrait()[0], 500, 300 + 4 * index) for index in range(4)]
 
@@ -20,15 +22,20 @@ def bag(tmp_path):
     return write_bag(tmp_path / "in.bag", camera(images, "/cam/image/compressed"), "ros1")
 
 
-def test_the_player_leaves_only_p_for_rectified_images(graph, tmp_path):
+def test_the_player_gives_the_commands_and_only_p_for_rectified_images(graph, tmp_path):
     lens = info(100, d=[-0.3, 0, 0, 0, 0], p=[70, 0, 80, 0, 0, 70, 60, 0, 0, 0, 1, 0])
     entries = [
         ("/cam/camera_info", at(0), lens),
         *camera([jpeg(FRAMES[0], at(0))], "/cam/image_rect/compressed"),
+        ("/cam/saliency/attend", at(1), attend(7)),
+        ("/cam/detections", at(1), detections(at(0))),
+        ("/parameter_events", at(1), changed("/cam/saliency", "interest", ["cup=1"])),
     ]
     graph.start("player", f"bag:={write_bag(tmp_path / 'in', entries)}", "loop:=true")
     infos, _ = graph.listen(CameraInfo, "camera_info"), graph.listen(Image, "image")
-    graph.until(lambda: infos)
+    ids = graph.listen(Int32, "saliency/attend")
+    graph.until(lambda: infos and ids)
+    assert ids[0].data == 7
     assert (any(infos[0].k), any(infos[0].d), infos[0].p[0]) == (False, False, 70)
 
 

@@ -51,8 +51,9 @@ def draw_overlay(image: Picture, result: Result) -> Picture:
             _label(picture, f"person {person.id}", person.box[:2], colour_of("person"), scale)
             head = int(person.point[0]), int(person.point[1])
             cv2.circle(picture, head, round(3 * scale), colour_of("person"), cv2.FILLED)
-        elif person.speaking >= _SPEAKS:
-            _sound_waves(picture, person.face.box, scale)
+    speaker = max(result.people, key=lambda person: person.speaking, default=None)
+    if speaker and speaker.face and speaker.speaking >= _SPEAKS:
+        _sound_waves(picture, speaker.face.box, scale)
     for face in result.faces:
         _outline(picture, face.box, colour_of("face"), scale)
     for region in result.regions:

@@ -38,10 +38,16 @@ class Report:
         row = [
             seconds,
             done.frame.index,
-            gaze and [gaze.id, gaze.cue, round(gaze.score, 2), numbers[gaze.id]],
+            gaze
+            and [
+                gaze.id,
+                gaze.cue,
+                round(gaze.score, 2),
+                self._roster.number(done.outputs, gaze.id, seconds),
+            ],
             len(result.faces),
             round(1e3 * done.seconds, 1),
-            list(numbers.values()),
+            numbers,
             base64.b64encode(video).decode(),
         ]
         due = time.monotonic() - self._described_at > _SECONDS_BETWEEN_RECORDS

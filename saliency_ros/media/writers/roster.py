@@ -24,7 +24,8 @@ _Key = tuple[int, int]
 @dataclass
 class _Entry:
     number: int
-    last: float
+    named_at: float = 0.0
+    seen_at: float | None = None
     seconds_seen: float = 0.0
     kind: str = ""
     clarity: float = 0.0
@@ -39,24 +40,33 @@ class Roster:
         self._numbers, self._thumbnails_left = count(), dict(THUMBNAILS)
         self._time = 0.0
 
-    def see(self, outputs: Outputs, time: float) -> tuple[dict[int, int], list[list[object]]]:
-        """The number of each id in this frame, and the rows that are new or better.
+    def number(self, outputs: Outputs, id_: int, time: float) -> int:
+        """That of an id of this frame, in view or not."""
+        key = outputs.since_ns, id_
+        entry = self._entries.pop(key, None) or _Entry(next(self._numbers))
+        self._entries[key], entry.named_at = entry, time
+        return entry.number
+
+    def see(self, outputs: Outputs, time: float) -> tuple[list[int], list[list[object]]]:
+        """The numbers of those in view, and the rows that are new or better.
 
         A row is a number, an id, `person` or a cue, and a JPEG in base64 or None.
         """
-        result, numbers, rows = outputs.result, {}, []
-        things = [*result.regions, *([result.gaze] if result.gaze else [])]
+        result, numbers, rows = outputs.result, [], []
+        things = [
+            *result.regions,
+            *([result.gaze] if result.gaze and outputs.sees_the_target() else []),
+        ]
         shown = {each.id: ("thing", each.cue, each.box, 1) for each in things}
         for person in result.people:  # A face says more than a body of any size.
             box, worth = (person.face.box, 1000) if person.face else (person.box, 1)
             shown[person.id] = "person", "person", box, worth
         for id_, (kind, label, box, worth) in shown.items():
-            key = outputs.since_ns, id_
-            if (entry := self._entries.pop(key, None)) is None:
-                entry = _Entry(next(self._numbers), time)
-            elif entry.last == self._time:
-                entry.seconds_seen += time - entry.last
-            self._entries[key], entry.last, numbers[id_] = entry, time, entry.number
+            numbers.append(self.number(outputs, id_, time))
+            entry = self._entries[outputs.since_ns, id_]
+            if entry.seen_at == self._time:
+                entry.seconds_seen += time - self._time
+            entry.seen_at = time
             clarity = worth * math.sqrt(box[2] * box[3])
             if _needs_a_row(entry, kind, clarity):
                 picture = self._thumbnail(outputs, box, kind)
@@ -64,9 +74,9 @@ class Roster:
                 entry.kind, entry.takes = kind, entry.takes + 1
                 entry.clarity = clarity if picture else math.inf
         self._time = time
-        while self._entries:  # They are in the order in which they were last seen.
+        while self._entries:  # They are in the order in which they were last named.
             key, oldest = next(iter(self._entries.items()))
-            if time - oldest.last < _FORGOTTEN_SECONDS:
+            if time - oldest.named_at < _FORGOTTEN_SECONDS:
                 break
             del self._entries[key]
         return numbers, rows
