@@ -45,7 +45,8 @@ def watch(schedule: Schedule, config: Config, stimulus: Stimulus) -> Found:
 
 def score(found: Found, config: Config) -> NDArray[np.float64]:
     """A clip's NSS for the static pathway alone, then that steadied, then for each candidate."""
-    kinds, fusers, scores = {name: pathway_named(name) for name in config.pathways}, [], []
+    kinds, scores = {name: pathway_named(name) for name in config.pathways}, []
+    fusers: list[Fuser] = []
     for frame, findings, moments in found:
         if not fusers:
             fusers = [
@@ -54,7 +55,7 @@ def score(found: Found, config: Config) -> NDArray[np.float64]:
             for fuser in fusers:
                 fuser.prepare()
         alone = {"static": findings["static"]}
-        still = findings["dynamic"].map * 0
+        still = np.zeros_like(findings["dynamic"].map, np.float32)
         steadied = alone | {"dynamic": replace(findings["dynamic"], map=still)}
         maps = []
         for fuser, given in zip(
@@ -65,14 +66,17 @@ def score(found: Found, config: Config) -> NDArray[np.float64]:
         for counts in moments:
             small = (cv2.resize(m, counts.shape[::-1], interpolation=cv2.INTER_AREA) for m in maps)
             scores.append([nss(each.astype(float), counts) for each in small])
-    return np.mean(scores, axis=0)
+    return np.array(scores).mean(axis=0, dtype=float)  # type: ignore[no-any-return]
 
 
 def chosen(table: NDArray[np.float64]) -> int:
     """The index of a candidate, from their scores on some clips."""
     means = table.mean(axis=0)
     gains = [(1 + f.motion_gain) * (1 + f.face_gain) * (1 + f.speaker_gain) for f in CANDIDATES]
-    return min(np.flatnonzero(means >= means.max() - ALIKE), key=lambda i: (gains[i], -means[i]))
+    return min(
+        (i for i, mean in enumerate(means) if mean >= means.max() - ALIKE),
+        key=lambda i: (gains[i], -means[i]),
+    )
 
 
 def main() -> None:

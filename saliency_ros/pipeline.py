@@ -116,7 +116,7 @@ class Pipeline:
         finally:
             self.schedule.layout.settle()
 
-    def attend(self, id: int | None) -> None:
+    def attend(self, id: int | None) -> None:  # noqa: A002
         """From the next frame on, keeps the gaze on an id until that is lost. None releases it."""
         self._orders.attend(id)
 

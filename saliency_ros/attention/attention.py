@@ -7,6 +7,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from saliency_ros.attention import feelings, interest, matching, ranging, selection, tracks
 from saliency_ros.attention.detections import Detection, Detections
@@ -71,7 +72,7 @@ class Attention:
         tracks.carry(table, move, view, seconds)
         rows = matching.associate(table, sightings, seconds, self._last_id)
         if (rows < 0).any():
-            things, people = ([*compress(each, rows >= 0)] for each in (things, people))
+            things, people = [*compress(things, rows >= 0)], [*compress(people, rows >= 0)]
             rows = rows[rows >= 0]
         feelings.adapt(table, seconds, gaze.inhibition, gaze.habituation, first)
         people, regions = self._identified(things, people, rows, seen)
@@ -113,7 +114,7 @@ class Attention:
         return things, sightings
 
     def _identified(
-        self, things: list[Region], people: list[Person], rows: Points, seen: Observation
+        self, things: list[Region], people: list[Person], rows: NDArray[np.int64], seen: Observation
     ) -> tuple[list[Person], list[Region]]:
         """The people, and the things that are regions, with their tracks' ids."""
         found, peaks = self._tracks[rows], {region.id: region.score for region in seen.regions}
@@ -132,20 +133,14 @@ class Attention:
         everyone = []
         signs = found[["facing", "speaking", "still"]].tolist()
         for person, mark, (facing, speaking, still) in zip(people, marks, signs, strict=False):
-            face, picture = (
-                person.face and Face(**vars(person.face) | mark),
-                still > tracks.PICTURE_AFTER,
-            )
-            looks = {
-                "facing": facing > 0.5,
-                "speaking": speaking * (not picture),
-                "picture": picture,
-            }
-            everyone.append(Person(**vars(person) | mark | looks | {"face": face}))
+            fields = vars(person) | mark | {"picture": still > tracks.PICTURE_AFTER}
+            fields |= {"facing": facing > 0.5, "speaking": speaking * (not fields["picture"])}
+            fields["face"] = person.face and Face(**vars(person.face) | mark)
+            everyone.append(Person(**fields))
         return everyone, regions
 
     def _comings_and_goings(
-        self, people: list[Person], rows: Points, away: set[int], first: bool
+        self, people: list[Person], rows: NDArray[np.int64], away: set[int], first: bool
     ) -> list[Event]:
         alive, events = set(self._ids.tolist()), []
         for number in [number for number in self._present if number not in alive]:

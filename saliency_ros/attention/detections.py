@@ -99,7 +99,8 @@ class Detections:
 
     def marks(self, camera: Camera, interest: Mapping[str, float]) -> list[Mark]:
         """Those in view: the unwanted, then the most wanted."""
-        (now_ns, turn), marks = self._turns[-1], []
+        now_ns, turn = self._turns[-1]
+        marks: list[Mark] = []
         for label, (heard_ns, scores, rays) in list(self._classes.items()):
             weight = interest.get(label, 1.0)
             if not 0 <= now_ns - heard_ns <= (_KEPT_NS if weight else _UNWANTED_KEPT_NS):

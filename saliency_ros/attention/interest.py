@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from saliency_ros.attention import tracks
 from saliency_ros.attention.detections import Mark
@@ -45,7 +46,7 @@ def with_marks(
             weighed.append((thing, 1.0, tracks.THING))
     unwanted = [mark for mark in marks if not mark.weight]
     for region, weight in marks:
-        if region.id in scores and weight:
+        if region.id in scores and tracks.margin(np.array(region.direction), camera.bearings) > 0:
             shown = any(
                 m.holds(region.point, camera) and m.holds(_waist(region), camera) for m in unwanted
             )
@@ -61,7 +62,7 @@ def ignored(
     balls: Sequence[Ball],
     frames: Mapping[str, Points],
     camera: Camera,
-) -> Points:
+) -> NDArray[np.bool_]:
     """Whether each thing is in a ball, as far as can be told. `ranges` are measured, or infinite.
 
     The size of a face says nothing of its range here, since it may be on a screen.

@@ -28,7 +28,7 @@ def outlines(boxes: Points) -> Points:
 
 @compiled
 def size_up(sightings: Table, rays: Points, people: int, face_size: float) -> None:
-    """Takes the rays through the `outlines` of every sighting, then of the first `people`'s bodies."""
+    """Takes the rays through the `outlines` of every sighting, then of the `people`'s bodies."""
     for index in range(len(sightings)):
         sighting, first = sightings[index], 4 * index
         chord = math.sqrt(

@@ -5,6 +5,7 @@ from itertools import count
 import numpy as np
 
 from saliency_ros.attention.bodies import Body, find_bodies
+from saliency_ros.attention.demeanour import signs_of
 from saliency_ros.cameras.camera import Camera
 from saliency_ros.frame import Frame
 from saliency_ros.fusion.fuser import Fused
@@ -16,13 +17,9 @@ from saliency_ros.pathways.faces.boxes import (
     Detections,
 )
 from saliency_ros.pathways.heads import heads_of
-from saliency_ros.pathways.signs import signs_at
 from saliency_ros.result import Face, Region
 
 _PEAKS_ON_FIXED_THINGS = 12
-_LEAST_EYE_SPAN, _NOSE_ASIDE = 0.3, 0.3
-"""In the face's widths, and in that span: a head that is turned by about 30°."""
-
 _NONE = np.zeros((0, FACE_FIELDS))
 
 Sightings = tuple[tuple[Face, ...], tuple[Region, ...], tuple[Body, ...], dict[int, list[float]]]
@@ -47,14 +44,7 @@ def find_regions(frame: Frame, fused: Fused) -> Sightings:
             boxed += [(name, spot) for spot in camera.spots(boxes)]
     heads = heads_of(people := fused.boxes.get("static", _NONE), camera)
     bodies = find_bodies(camera, people, heads, found, len(boxed) + 1)
-    signs = {
-        body.id: [0.0, *row]
-        for body, row in zip(bodies, signs_at(heads, fused.signs.get("static")), strict=True)
-    }
-    of_faces = zip(_facing(found), signs_at(found, fused.signs.get("face")), strict=True)
-    for number, (facing, row) in enumerate(of_faces, 1):
-        colours = signs.get(number, [0.0, *row])[3:]  # A body's are steadier as the head turns.
-        signs[number] = [facing, *row[:2], *colours]
+    signs = signs_of(fused, found, heads, [body.id for body in bodies])
     faceless = sorted((b for b in bodies if b.id > len(faces)), key=lambda body: body.place[3])
     regions: dict[int, Region] = {}
     ids = count(len(boxed) + len(bodies) + 1)
@@ -78,20 +68,6 @@ def find_regions(frame: Frame, fused: Fused) -> Sightings:
         if len(regions) == settings.candidates:
             break
     return faces, tuple(regions.values()), tuple(bodies), signs
-
-
-def _facing(faces: Detections) -> list[float]:
-    """1 where the nose lies between the eyes. Without landmarks, 1 for all but a profile."""
-    facing = []
-    for _, _, width, height, _, profile, *marks in faces.tolist():
-        right, left, nose = (complex(width * marks[i], height * marks[i + 1]) for i in (0, 2, 4))
-        if not any(marks):
-            facing.append(1 - profile)
-        elif abs(left - right) < _LEAST_EYE_SPAN * width:
-            facing.append(0.0)
-        else:
-            facing.append(float(abs(((nose - right) / (left - right)).real - 0.5) < _NOSE_ASIDE))
-    return facing
 
 
 def _landmarks(camera: Camera, faces: Detections) -> list[tuple[tuple[float, float], ...]]:

@@ -50,21 +50,24 @@ class _Scene(NamedTuple):
     Attributes:
         nearest: The radius of the nearest person who is known to be alive, or 0.
         speaker: The row of whoever has the floor, or -1.
+        on_someone: Whether the target is a person.
     """
 
     nearest: float
     speaker: int
     people: int
+    on_someone: bool
     first: bool
 
 
 @compiled
 def _survey(tracks: Table, interval: float, first: bool) -> _Scene:
     """The floor passes to whoever clearly speaks most, and is kept through a pause."""
-    nearest, speaker, loudest, known = 0.0, -1, 0.0, 0
+    nearest, speaker, loudest, known, on_someone = 0.0, -1, 0.0, 0, False
     for row in range(len(tracks)):
         track = tracks[row]
         track.floor = max(track.floor - interval, 0.0)
+        on_someone = on_someone or (track.dwell > 0 and is_someone(track))
         known += is_someone(track) and track.in_view
         if not (track.id and track.life and track.weight and _is_at_hand(track)):
             continue
@@ -78,7 +81,7 @@ def _survey(tracks: Table, interval: float, first: bool) -> _Scene:
             tracks[row].floor = 0.0
         elif tracks[row].speaking > _SPEAKS:
             tracks[row].floor = _PAUSE
-    return _Scene(nearest, speaker, known, first)
+    return _Scene(nearest, speaker, known, on_someone, first)
 
 
 @compiled
@@ -116,7 +119,10 @@ def _best(
         if not track.id or track.dwell or track.sighting < 0 or appeal(track) < least_appeal:
             continue
         someone, news = is_someone(track), track.news if track.alarm > 0 else 0
-        wait = min(_REST * track.habituation**3, _REST_AMONG_PEOPLE if someone else _REST)
+        wait = min(
+            _REST * track.habituation**3,
+            _REST_AMONG_PEOPLE * scene.on_someone if someone else _REST,
+        )
         if scene.speaker >= 0:
             wait = 0.0 if someone or track.weight > 1 else 2 * _AGES
         if news < least_news or dwell < wait or not _counts(track, scene):
@@ -185,12 +191,12 @@ def _fresh_choice(tracks: Table, scene: _Scene) -> tuple[int, int]:
 
 @compiled
 def look_at(tracks: Table, row: int, interval: float) -> None:
-    """Keeps or moves the gaze. What it leaves is inhibited; less after a glimpse, as in mid-turn."""
+    """Keeps or moves the gaze. What it leaves is inhibited, though less after a glimpse."""
     for other in range(len(tracks)):
         left = tracks[other]
         if other == row or not left.dwell:
             continue
-        depth = min(left.dwell / _GOOD_LOOK, 1.0)
+        depth = min(max(left.dwell - left.unseen, 0.0) / _GOOD_LOOK, 1.0)
         for track in tracks:
             if track.id and track.kind != PERSON:
                 track.inhibition = max(track.inhibition, depth * overlap(left, track))

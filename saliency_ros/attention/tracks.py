@@ -253,7 +253,9 @@ def correct(track: Table, sighting: Table, interval: float) -> None:
     if person:
         _note_signs(track, sighting, interval, settle * growth / elapsed)
 
-    moves = length(track.velocity) > WALKING if person else sighting.moving > 0
+    moves = sighting.moving > 0
+    if person:  # A body's box also wanders over someone who stays as they were.
+        moves = length(track.velocity) > WALKING and (sighting.faced > 0 or sighting.changing >= 0)
     track.moving, track.moved = track.moving + interval if moves else 0.0, track.moved or moves
     track.seen, track.unseen, track.missed = track.seen + interval, 0.0, 0.0
     track.in_view, track.faced, track.weight = True, sighting.faced > 0, sighting.weight

@@ -32,9 +32,9 @@ def _green(image: Any, x: float, y: float, wraps: bool) -> float:
 
 @compiled
 def cut(image: Any, axes: Points, wraps: bool) -> Patch:
-    """From a BGR or BGRA image. `axes` holds a face's centre, and a step of its side right and down, as (x, y).
+    """From a BGR or BGRA image. Green alone is kept, in which lips are darkest against skin.
 
-    Green alone is kept, in which lips are darkest against skin.
+    `axes` holds a face's centre, and a step of its side right and down, each as (x, y).
     """
     (x0, y0), (right_x, right_y), (down_x, down_y) = axes[0], axes[1], axes[2]
     samples = min(int(math.hypot(right_x, right_y) / (2.2 * FACE)) + 1, _MOST_SAMPLES)
@@ -72,7 +72,7 @@ def mean_colour(out: Points, image: Any, axes: Points, below: float, wraps: bool
 
 @compiled
 def _warped(patch: Patch, warp: Points, column: int, row: int) -> float:
-    """`warp` is a shift, a 2×2 distortion about the middle, a gain and an offset; all 0 for none."""
+    """`warp` is a shift, a 2×2 distortion about the middle, a gain and an offset. 0 is none."""
     u, v = (column - SIDE / 2) / FACE, (row - SIDE / 2) / FACE
     x = min(max(column + warp[0] + warp[2] * u + warp[3] * v, 0), SIDE - 1.001)
     y = min(max(row + warp[1] + warp[4] * u + warp[5] * v, 0), SIDE - 1.001)
@@ -102,7 +102,7 @@ def _solve(matrix: Points, vector: Points) -> None:
 def align(now: Patch, then: Patch, zone: tuple[int, int, int, int], warp: Points) -> None:
     """Refines `warp` until it lays `then` over `now` in a zone: left, top, right and bottom.
 
-    This is Lucas and Kanade's method. What fits far worse than the rest, as a passer-by, is left out.
+    This is Lucas and Kanade's method. What fits far worse than the rest is left out.
     """
     left, top, right, bottom = zone
     step, typical = 2 + (right - left > FACE + 8), 1e3
@@ -147,7 +147,7 @@ def shift_between(now: Patch, then: Patch) -> Points:
                 for column in range(FACE):
                     total += abs(ours[column] - theirs[column])
             if total < least:
-                least, warp[0], warp[1] = total, across, down
+                least, warp[0], warp[1] = float(total), across, down
     return warp
 
 

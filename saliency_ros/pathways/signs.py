@@ -22,9 +22,11 @@ SIGN_COLUMNS = (
     *("x", "y", "speaking", "changing"),
     *(f"{part}_{colour}" for part in ("head", "chest") for colour in ("blue", "green", "red")),
 )
-"""A head's middle in working pixels; from 0 to 1; 1, −1 or 0 if not yet known; and mean colours."""
+"""A head's middle in working pixels; from 0 to 1; one of the four below; and mean colours."""
 
 SPEAKING, CHANGING = 2, 3
+CHANGED, NOT_YET_KNOWN, SLID, UNCHANGED = 1.0, 0.0, -0.5, -1.0
+"""What has only slid across the image has moved as one plane, or else the camera has."""
 
 _MOST = 16
 """Only so many of the largest heads are watched."""
@@ -32,7 +34,7 @@ _MOST = 16
 _KEPT_SECONDS = 0.5
 _LOOK_SECONDS, _REFERENCE_SECONDS = 0.2, 2.0
 _LEAST_CHANGE = 0.18
-"""As the shift that would do the same, in the patch's pixels or the picture's if those are larger."""
+"""As the shift that would do the same, in the patch's pixels or the image's if larger."""
 
 _FULL_SPEECH = 0.03
 """How much more the mouth changes than the nose in 1/30 s, as a share of the face's brightness."""
@@ -56,6 +58,7 @@ _HEAD = np.dtype(
         ("since_last", float),
         ("speaking", float),
         ("reference", np.float32, (SIDE, SIDE)),
+        ("reference_at", float, 2),
         ("since_reference", float),
         ("until_look", float),
         ("noise", float),
@@ -97,7 +100,7 @@ def signs_at(heads: Detections, signs: Points | None) -> list[list[float]]:
     rows, found = [] if signs is None else signs.tolist(), []
     for left, top, width, height in heads[:, :4].tolist():
         middle = left + width / 2, top + height / 2
-        row = min(rows, key=lambda row: math.dist(row[:2], middle), default=None)  # noqa: B023
+        row = min(rows, key=lambda row: math.dist(row[:2], middle), default=None)
         near = row and math.dist(row[:2], middle) < height
         found.append(row[SPEAKING:] if row and near else [0.0] * (len(SIGN_COLUMNS) - SPEAKING))
     return found
@@ -107,14 +110,14 @@ def signs_at(heads: Detections, signs: Points | None) -> list[list[float]]:
 def _watch(
     known: Any, image: Any, boxes: Points, axes: Points, mouths: Points, interval: float, wrap: int
 ) -> Points:
-    for head in known:
+    for row in range(len(known)):
+        head = known[row]
         head.missed += interval
         head.since_last += interval
         head.since_reference += interval
         head.until_look -= interval
-        if head.known and head.missed > max(_KEPT_SECONDS, interval) or interval == math.inf:
-            head.known = False
-            head.last[:], head.reference[:] = 0, 0
+        if head.known and (head.missed > max(_KEPT_SECONDS, interval) or interval == math.inf):
+            known[row : row + 1].view(np.uint8)[:] = 0
     signs, width = np.zeros((len(boxes), len(SIGN_COLUMNS))), image.shape[1]
     for index in range(len(boxes)):
         box, steps = boxes[index], axes[index].copy()
@@ -152,7 +155,7 @@ def _same_head(known: Any, box: Points, wrap: int) -> int:
 
 @compiled
 def _follow(head: Any, box: Points, axes: Points) -> None:
-    """On a sphere a box is repeated until its sector is searched again, so the patch must follow."""
+    """On a sphere a box is repeated until its sector is searched again, so the patch follows."""
     repeated = head.known and np.abs(head.box - box).max() == 0
     for axis in range(2):
         head.drift[axis] = head.drift[axis] + head.offset[axis] if repeated else 0.0
@@ -168,7 +171,7 @@ def _look(head: Any, image: Any, axes: Points, mouth: Points, wraps: bool) -> No
     if not head.known:
         head.last[:] = head.reference[:] = patches.cut(image, axes, wraps)
         head.mouth[:] = SIDE / 2 + FACE * mouth
-        head.known, head.noise = True, math.inf
+        head.known, head.noise, head.reference_at[:] = True, math.inf, axes[0]
         head.speaking = head.changing = head.since_last = 0.0
         head.since_reference = head.until_look = 0.0
         return
@@ -182,7 +185,7 @@ def _look(head: Any, image: Any, axes: Points, mouth: Points, wraps: bool) -> No
             head.mouth += (SIDE / 2 + FACE * mouth - head.mouth) / 2
             _read_lips(head, patch)
         if head.until_look <= 0:
-            _look_for_change(head, patch, min(side / FACE, 1.0))
+            _look_for_change(head, patch, axes)
         head.last[:] = patch
     head.since_last = 0.0
 
@@ -204,7 +207,7 @@ def _read_lips(head: Any, patch: patches.Patch) -> None:
 
 
 @compiled
-def _look_for_change(head: Any, patch: patches.Patch, pixel: float) -> None:
+def _look_for_change(head: Any, patch: patches.Patch, axes: Points) -> None:
     """A picture and its surroundings move as one plane, whatever the camera does."""
     face, warp = (19, 18, 45, 46), patches.shift_between(patch, head.reference)
     patches.align(patch, head.reference, (6, 6, SIDE - 6, SIDE - 6), warp)
@@ -212,7 +215,11 @@ def _look_for_change(head: Any, patch: patches.Patch, pixel: float) -> None:
     blur = abs(slope - patches.difference(head.reference, head.reference, face, 0 * warp)[1])
     first, head.noise = head.noise == math.inf, min(1.05 * head.noise + 0.01, error)
     change = math.sqrt(max(error**2 - 2 * head.noise**2 - blur**2, 0.0)) / (slope + 0.1)
-    head.changing = 0.0 if first else 1.0 if change * pixel > _LEAST_CHANGE else -1.0
+    slide = axes[0] - head.reference_at - (warp[0] * axes[1] + warp[1] * axes[2]) / FACE
+    head.changing = SLID if math.hypot(slide[0], slide[1]) > 1 else UNCHANGED
+    if change * min(math.hypot(axes[1, 0], axes[1, 1]) / FACE, 1.0) > _LEAST_CHANGE:
+        head.changing = CHANGED
+    head.changing *= not first
     head.until_look = _LOOK_SECONDS
     if head.changing > 0 or head.since_reference > _REFERENCE_SECONDS:
-        head.reference[:], head.since_reference = patch, 0.0
+        head.reference[:], head.reference_at[:], head.since_reference = patch, axes[0], 0.0

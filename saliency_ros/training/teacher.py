@@ -41,7 +41,7 @@ class Teacher(nn.Module):
 
     def __init__(self, settings: TeacherSettings, *, bfloat16: bool) -> None:
         super().__init__()
-        self.bfloat16 = bfloat16
+        self.halved = bfloat16
         self.size = (settings.width * 3 // 4, settings.width)
         self.backbone: Any = pretrained(
             settings.backbone, img_size=self.size, dynamic_img_size=True
@@ -64,7 +64,7 @@ class Teacher(nn.Module):
         scale = math.sqrt(math.prod(self.size) / math.prod(images.shape[2:]))
         size = [_PATCH * round(side * scale / _PATCH) for side in images.shape[2:]]
         seen = self.normalise(F.interpolate(images.float(), size, mode="bilinear"))
-        with precision(images, self.bfloat16):
+        with precision(images, self.halved):
             layers = self.backbone.forward_intermediates(
                 seen, indices=self._layers, norm=True, intermediates_only=True
             )
@@ -100,8 +100,8 @@ def teach(
         )
         if index % 2:
             seen, gaze = seen.flip(3), gaze.flip(3)
-        with precision(seen, teacher.bfloat16):
-            logits = decoder(seen.bfloat16() if teacher.bfloat16 else seen.float())
+        with precision(seen, teacher.halved):
+            logits = decoder(seen.bfloat16() if teacher.halved else seen.float())
         return optimiser.descend(gaze_loss(as_maps(logits, size), gaze), index)
 
     run.fit("teacher", settings.steps, {"decoder": decoder, "optimiser": optimiser.adam}, step)

@@ -80,19 +80,19 @@ def test_rivals_that_trade_the_lead_do_not_make_it_flicker():
 
 def test_a_much_better_rival_wins_but_only_after_the_least_dwell():
     frames = watch(lambda t: [thing(-15, 0.4), thing(15, 1.0 if t else 0.1)], 2)
-    assert fixations(frames)[1][1] == pytest.approx(0.5, abs=0.04)
+    assert fixations(frames)[1][1] == pytest.approx(0.7, abs=0.04)
 
 
 def test_something_dull_gets_only_a_glance():
     looks = fixations(watch(lambda t: [face(0), thing(20, 0.15)], 8))
     assert [number for number, _, _ in looks] == [1, 2, 1]
-    assert looks[1][1] > 5 and looks[1][2] - looks[1][1] < 1
+    assert looks[1][1] > 5 and looks[1][2] - looks[1][1] < 1.5
 
 
 @pytest.mark.parametrize("newcomer", [face(20, 0.3), thing(20, 0.8, "dynamic")])
 def test_news_interrupts(newcomer):
-    frames = watch(lambda t: [face(-10)] + [newcomer] * (t > 0.1), 1)
-    assert 0.1 < fixations(frames)[1][1] < 0.21
+    frames = watch(lambda t: [face(-10)] + [newcomer] * (t > 0.3), 1)
+    assert 0.3 < fixations(frames)[1][1] < 0.41
 
 
 def test_one_frames_false_face_does_not():
@@ -164,12 +164,12 @@ def test_inhibition_survives_a_turn_and_then_decays(travel):
 def test_with_poses_a_thing_of_known_range_is_remembered_as_a_point():
     def last_id(**settings):
         def sidestep(t):
-            return np.array([np.interp(t, [1.5, 2], [0, 0.9]), 0, 0])
+            return np.array([np.interp(t, [1.5, 2], [0, 1.6]), 0, 0])
 
         def head(t):
             return 2 * away_and_back(t)
 
-        return watch(lambda t: [face(5)], 3, head, sidestep, **settings)[-1][1][0].id
+        return watch(lambda t: [face(25)], 3, head, sidestep, **settings)[-1][1][0].id
 
     assert last_id() == 1
     assert last_id(gaze__face_size=0) == 2

@@ -99,9 +99,11 @@ def test_one_id_holds_while_a_walker_turns_and_is_missed(show):
 
 def test_a_face_that_turns_to_the_camera_takes_the_gaze(show):
     people = [body(100, 3), body(500, 5)]
-    for _ in range(4):
+    for _ in range(35):
         assert show(people, peak=(100, 140)).gaze.point[0] < 320
-    assert [show(people, [face(500, 5)], (100, 140)) for _ in range(4)][-1].gaze.cue == "face"
+    results = [show(people, [face(500, 5)], (100, 140)) for _ in range(6)]
+    assert results[-1].gaze.cue == "face"
+    assert [event.reason for each in results for event in each.events] == ["turned"]
 
 
 def test_a_doubtful_person_counts_only_soon_after_a_sure_one(show):

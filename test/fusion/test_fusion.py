@@ -66,9 +66,9 @@ def test_a_pathway_alone_gives_its_own_map(rule, alone):
 @given(st.integers(0, 1000))
 def test_the_learned_formula(seed):
     static, speed, face = maps = random_maps(seed)
-    a, half_speed, b, _ = Fit()
+    a, half_speed, b, *_ = Fit()
     s, d, f = static / static.max(), speed / (speed + half_speed), face / 10
     appeal = s * (1 + b * f)
     c = 2.5 * appeal.max() * d.max() ** 4 / (1 + 9 * (appeal * d).max() ** 2)
-    expected = appeal * (1 + a * d) + c * d + 0.05 * b * f
+    expected = appeal * (1 + a * d) + c * d + f / 8
     assert fused([maps], model="learned") == pytest.approx(expected / expected.max(), abs=1e-4)

@@ -109,7 +109,8 @@ def test_a_pathway_that_is_left_out_counts_as_switched_off(config, reports):
     layout = receiver.fusion.schedule.layout
     found = receiver(**{name: each[3] for name, each in reports.items()})
     assert receiver.fusion.schedule.layout is layout, "a pathway that joins rebuilt the buffers"
-    assert np.array_equal(found.saliency, together(config, FRAMES[:4])[-1].saliency)
+    peaks = [(each.point, each.score) for each in together(config, FRAMES[:4])[-1].regions]
+    assert peaks and [(each.point, each.score) for each in found.regions] == peaks
 
 
 def test_the_turns_of_frames_that_are_not_fused_add_up(config, reports):
