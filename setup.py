@@ -62,6 +62,7 @@ setup(
         "pyyaml>=5.4",
         "rosbags>=0.11.9",
         "tqdm>=4.60",
+        "urdfdom-py>=1.2",
         "zstandard>=0.19",
         # Numba imports these two if it finds them, and fails on the versions that Ubuntu has.
         "coverage>=7.6.1",
@@ -78,6 +79,7 @@ setup(
             "ros-sensor-msgs",
             "ros-geometry-msgs",
             "ros-diagnostic-msgs",
+            "ros-nav-msgs",
             "ros-rosgraph-msgs",
             "ros-std-srvs",
             "ros-trajectory-msgs",

@@ -11,6 +11,7 @@
 
 /**/head:
   ros__parameters:
-    pan: {joint: head_pan_joint, sign: 1, min: -1.57, max: 1.57, speed: 1.5}
-    tilt: {joint: head_tilt_joint, sign: 1, min: -0.78, max: 0.78, speed: 1.5}
+    # robot_description gives each joint's sign, min, max and speed, unless they are set here.
+    pan: {joint: head_pan_joint}
+    tilt: {joint: head_tilt_joint}
     cue: {forward: 0.0, left: 0.0, up: 0.0, yaw: 0.0}

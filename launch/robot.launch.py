@@ -18,19 +18,26 @@ def generate_launch_description() -> LaunchDescription:
         "panorama_image": ("image", "The 360° camera's images; a relative name is in panorama/."),
         "joint_states": ("joint_states", "The head's joint states."),
         "joint_trajectory": ("head_controller/joint_trajectory", "Its controller's commands."),
+        "follow_joint_trajectory": ("head_controller/follow_joint_trajectory", "Or its action."),
+        "commands": ("head_controller/commands", "Or a position controller's topic."),
+        "point_head_action": ("head_controller/point_head_action", "Or the robot's PointHead."),
+        "robot_description": ("robot_description", "The URDF, if there is one."),
+        "odom": ("odom", "The base's odometry, if it has one."),
         "namespace": ("", "The namespace of the nodes and their relative topics."),
         "params_file": (defaults, "A ROS parameters file; start from config/robot.yaml."),
+        "head_file": (LaunchConfiguration("params_file"), "More, such as config/head_tiago.yaml."),
         "use_sim_time": ("false", "Follow /clock."),
         "log_level": ("info", "debug, info, warn or error."),
     }
     value = {name: LaunchConfiguration(name) for name in arguments}
+    outputs = ("joint_trajectory", "follow_joint_trajectory", "commands", "point_head_action")
     remappings = {
         "saliency_node": {name: value[name] for name in ("image", "camera_info", "depth")},
         "saliency360_node": {"image": value["panorama_image"]},
         "head_node": {
             "head/cue": "panorama/saliency/gaze_target",
-            "joint_states": value["joint_states"],
-            "head_controller/joint_trajectory": value["joint_trajectory"],
+            **{name: value[name] for name in ("joint_states", "robot_description", "odom")},
+            **{f"head_controller/{name}": value[name] for name in outputs},
         },
     }
     inner = {"saliency360_node": PathJoinSubstitution([value["namespace"], "panorama"])}
@@ -39,7 +46,11 @@ def generate_launch_description() -> LaunchDescription:
             package="saliency_ros",
             executable=executable,
             namespace=inner.get(executable, value["namespace"]),
-            parameters=[value["params_file"], {"use_sim_time": value["use_sim_time"]}],
+            parameters=[
+                value["params_file"],
+                value["head_file"],
+                {"use_sim_time": value["use_sim_time"]},
+            ],
             remappings=list(topics.items()),
             ros_arguments=["--log-level", value["log_level"]],
             output="screen",

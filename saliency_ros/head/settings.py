@@ -19,7 +19,7 @@ class JointSettings(Settings):
     max: float = number(1.57, (-7, 7), "Its greatest angle.")
     home: float = number(0.0, (-7, 7), "Its angle at rest.")
     speed: float = number(1.5, (0.01, 50), "Its top radians a second.")
-    acceleration: float = number(20.0, (0.1, 1000), "Its top radians a second squared, from rest.")
+    acceleration: float = number(20.0, (0.1, 1000), "Its top radians a second squared.")
 
     @model_validator(mode="after")
     def _consistent(self) -> "JointSettings":
@@ -39,18 +39,33 @@ class CameraMount(Settings):
     yaw: float = number(0.0, (-360, 360), "Degrees that it faces right.")
     pitch: float = number(0.0, (-360, 360), "Degrees that it faces up.")
     roll: float = number(0.0, (-360, 360), "Degrees clockwise; 180 is upside down.")
+    forward: float = number(0.0, (-10, 10), "Metres before the point where the joints' axes meet.")
+    left: float = number(0.0, (-10, 10), "Metres to the left of it.")
+    up: float = number(0.0, (-10, 10), "Metres above it.")
+
+
+class CameraSettings(CameraMount):
+    """The head's own camera, on the tilt link."""
+
+    frame: str = option("", "Its frame; if empty, the one that its first target carries.")
 
 
 class CueSettings(CameraMount):
     """The fixed 360° camera, seen from where the head's two axes meet when they are at zero."""
 
-    forward: float = number(0.0, (-10, 10), "Metres before the head.")
-    left: float = number(0.0, (-10, 10), "Metres to its left.")
-    up: float = number(0.0, (-10, 10), "Metres above it.")
     beyond: float = number(
         20.0, (1, 180), "Degrees off the head camera's axis from which a cue is out of its sight."
     )
     rest: float = number(2.0, (0, 600), "Seconds that the head's camera has between cues.")
+
+
+class DriveSettings(Settings):
+    """What the head does while the robot drives."""
+
+    speed: float = number(0.08, (0.001, 100), "Metres a second from which the robot is driving.")
+    glances: float = number(
+        0.25, (0, 1), "The share of the drive that may go to looking at people."
+    )
 
 
 class HeadSettings(Settings):
@@ -58,9 +73,37 @@ class HeadSettings(Settings):
 
     pan: JointSettings = JointSettings(joint="head_pan_joint")
     tilt: JointSettings = JointSettings(joint="head_tilt_joint", min=-0.78, max=0.78)
+    neck: float = number(0.0, (-10, 10), "Metres by which the tilt axis lies before the pan axis.")
+    output: Literal["trajectory", "trajectory_action", "position", "point_head"] = option(
+        "trajectory", "The kind of controller that moves the head."
+    )
+    goal_only: bool = option(
+        False, "Send only each move's end, for a driver that ignores a trajectory's times."
+    )
+    interval: float = number(0.0, (0, 10), "The least seconds between two moves.")
+    slack: float = number(
+        0.05, (0.01, 7), "Radians from its command at which a joint counts as held or pushed."
+    )
+    lag: float = number(0.15, (0.02, 10), "The most seconds by which a free joint trails.")
     idle_time: float = number(
         3.0, (0, 3600), "Seconds without a target before going home; 0 stays."
     )
+    look_time: float = number(2.0, (0, 3600), "Seconds that a commanded look lasts after arriving.")
     joint_timeout: float = number(0.3, (0.02, 60), "Seconds after which joint states are stale.")
-    camera: CameraMount = CameraMount()
+    joint_units: Literal["radians", "degrees"] = option(
+        "radians", "Of `joint_states`. Commands and settings are in radians either way."
+    )
+    camera: CameraSettings = CameraSettings()
     cue: CueSettings = CueSettings()
+    drive: DriveSettings = DriveSettings()
+
+    @model_validator(mode="after")
+    def _two_joints(self) -> "HeadSettings":
+        if self.pan.joint == self.tilt.joint:
+            raise ValueError(f"pan.joint and tilt.joint are both {self.pan.joint}")
+        return self
+
+    @property
+    def joints(self) -> tuple[JointSettings, JointSettings]:
+        """Pan, then tilt."""
+        return self.pan, self.tilt

@@ -1,20 +1,21 @@
 """`simulator_node`: a pan-tilt head with a camera, in a room. It speaks as ros2_control does."""
 
+import math
 import sys
 from collections import deque
 from functools import partial
 from typing import Any
 
 from sensor_msgs.msg import CameraInfo, Image, JointState
-from std_msgs.msg import Header
+from std_msgs.msg import Float64MultiArray, Header
 from trajectory_msgs.msg import JointTrajectory
 
 from saliency_ros.cameras.lens import Points
+from saliency_ros.errors import InputError
 from saliency_ros.head.kinematics import head_axes
 from saliency_ros.head.settings import HeadSettings
 from saliency_ros.messages.camera_info import scaled_camera_info
 from saliency_ros.messages.image_message import image_message
-from saliency_ros.messages.stamps import nanoseconds
 from saliency_ros.nodes.inputs.subscription import MatchedSubscription
 from saliency_ros.nodes.support.camera_frame import CameraFrame
 from saliency_ros.nodes.support.lifecycle import ManagedNode, run_node
@@ -51,24 +52,29 @@ class SimulatorNode(ManagedNode[SimulatorSettings]):
     def start(self) -> None:
         """See `ManagedNode`."""
         self._taken: deque[tuple[Any, Points]] = deque()
-        topic = "head_controller/joint_trajectory"
-        MatchedSubscription(self.active, JointTrajectory, topic, self._on_move)
+        self._servos.equip(self.settings.velocity_states, self.settings.delay)
+        listen = partial(MatchedSubscription, self.active)
+        listen(JointTrajectory, "head_controller/joint_trajectory", self._on_move)
+        listen(Float64MultiArray, "head_controller/commands", self._on_positions)
         self.active.every(_SECONDS_BETWEEN_STATES, self._publish_state, steady=False)
         self.active.every(1 / self.settings.rate, self._run_camera, steady=False)
 
     def _on_move(self, move: JointTrajectory) -> None:
-        goal = dict(
-            zip(move.joint_names, move.points[-1].positions if move.points else (), strict=False)
-        )
-        if goal.keys() >= set(_JOINTS):
-            seconds = nanoseconds(move.points[-1].time_from_start) / 1e9
-            now = self.get_clock().now().nanoseconds / 1e9
-            self._servos.move([goal[name] for name in _JOINTS], seconds, now)
+        try:
+            self._servos.follow(move, _JOINTS, self.get_clock().now().nanoseconds / 1e9)
+        except InputError as error:
+            self.get_logger().warning(f"Rejected: {error}", throttle_duration_sec=5.0)
+
+    def _on_positions(self, command: Float64MultiArray) -> None:
+        if len(command.data) == len(_JOINTS) and all(map(math.isfinite, command.data)):
+            self._servos.go(command.data, self.get_clock().now().nanoseconds / 1e9)
 
     def _publish_state(self) -> None:
         now = self.get_clock().now()
         angles, velocities = self._servos.state(now.nanoseconds / 1e9)
-        state = JointState(name=_JOINTS, position=angles.tolist(), velocity=velocities.tolist())
+        state = JointState(name=_JOINTS, position=angles.tolist())
+        if self.settings.velocity_states:
+            state.velocity = velocities.tolist()
         state.header.stamp = now.to_msg()
         self._states.publish(state)
         room = Header(stamp=now.to_msg(), frame_id=_ROOM_FRAME)

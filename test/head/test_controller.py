@@ -1,84 +1,35 @@
 """The head's controller in a loop with simulated servos, on a clock of its own."""
 
-from collections import deque
-from contextlib import nullcontext, suppress
+from contextlib import nullcontext
 
 import cv2
 import numpy as np
 import pytest
+from heads import START, by_name, camera_axes, controller, errors, oracle, run, standing, top_speed
 from hypothesis import given
 from hypothesis import strategies as st
 from scenes import pipeline
-from scipy.spatial.transform import Rotation
 from stage import degrees_between, panorama, shot
 
 from saliency_ros import Config, Pipeline, SaliencyError
-from saliency_ros.head.controller import HeadController
-from saliency_ros.head.settings import HeadSettings
+from saliency_ros.result import Event
 from saliency_ros.simulation.room import ball, person, poster, towards
-from saliency_ros.simulation.servos import Servos
-
-TICK = 1 / 300
-START = 1000.0
 
 
-def controller(**settings):
-    named = {name.replace("__", "."): value for name, value in settings.items()}
-    return HeadController(HeadSettings.from_sources(None, named))
-
-
-def camera_axes(joints):
-    """REP 103: pan about z, which is up; then tilt about y, which is left. In optical axes."""
-    to_body = np.array([[0, 0, 1], [-1, 0, 0], [0, -1, 0]])
-    return to_body.T @ Rotation.from_euler("ZY", joints).as_matrix() @ to_body
-
-
-def run(
-    head, see, seconds, rate=30, latency=0.1, cue=None, cue_rate=5, late=0.0, signs=1, silent=9e9
-):
-    """Each moment and the joints then. `see(t, axes)` is the target in the camera, or None."""
-    servos, in_flight, log = Servos(), deque(), []
-    for tick in range(round(seconds / TICK)):
-        t, now = tick * TICK, START + tick * TICK
-        joints = servos.state(now)[0]
-        log.append((t, joints * signs))
-        if tick % 6 == 0 and t < silent:
-            head.on_joints(now, joints, now)
-        if tick % (300 // rate) == 0 and (point := see(t, camera_axes(joints * signs))) is not None:
-            in_flight.append((now, head.on_target, point))
-        if cue and tick % (300 // cue_rate) == 0 and (point := cue(t)) is not None:
-            in_flight.append((now, head.on_cue, point))
-        due = tick % 15 == 0
-        while in_flight and in_flight[0][0] + latency <= now:
-            stamp, take, point = in_flight.popleft()
-            with suppress(SaliencyError) if t > silent else nullcontext():
-                take(stamp + late, point, now)
-            due = True
-        if due and (move := head.step(now)):
-            servos.move(*move, now)
-    return np.array([t for t, _ in log]), np.array([joints for _, joints in log])
-
-
-def errors(times, joints, truth):
-    pairs = zip(times[::5], joints[::5], strict=True)
-    return times[::5], np.array([degrees_between(camera_axes(j)[:, 2], truth(t)) for t, j in pairs])
-
-
-def oracle(truth, noise=0.0):
-    rng = np.random.default_rng(0)
-    return lambda t, axes: (truth(t) + np.radians(rng.normal(0, noise, 3))) @ axes
-
-
-@pytest.mark.parametrize(("latency", "late"), [(0, 0), (0.1, 0), (0.1, 0.03), (0.3, 0)])
+@pytest.mark.parametrize(
+    ("latency", "late"), [(0, 0), (0.1, 0), (0.1, 0.03), (0.1, -0.03), (0.1, 0.06), (0.3, 0)]
+)
 def test_it_settles_on_a_still_target_within_its_speed(latency, late):
     def truth(t):
         return towards(28, -15)
 
-    times, joints = run(controller(), oracle(truth, 0.1), 3, latency=latency, late=late)
+    head = controller()
+    times, joints = run(head, oracle(truth, 0.1), 3, latency=latency, late=late)
     t, off = errors(times, joints, truth)
-    assert off[t > 0.8 + latency + 15 * late].max() < 0.6
-    assert np.degrees(joints[:, 0].min()) > -28 - (3.5 if late else 0.6)
-    assert np.abs(np.diff(joints, axis=0)).max() / TICK < 1.5 * 1.05
+    assert off[t > 0.9 + latency].max() < 0.6
+    assert np.degrees(joints[:, 0].min()) > -28 - (1.5 if late else 0.6)
+    assert head.stamp_error.seconds == pytest.approx(late, abs=0.01)
+    assert top_speed(times, joints) <= 1.5
 
 
 @pytest.mark.parametrize("signs", [(1, 1), (-1, 1), (1, -1)])
@@ -106,29 +57,30 @@ def test_a_target_behind_does_not_swing_it_from_limit_to_limit():
 
 def test_it_stops_on_the_way_when_joint_states_go_stale():
     head = controller(pan__speed=0.5)
-    times, joints = run(head, oracle(lambda t: towards(80)), 3, silent=1)
-    assert np.ptp(joints[times > 1.6, 0]) == 0
-    assert np.ptp(joints[times > 1.3, 0]) < 0.06 and joints[-1, 0] > -0.8
+    times, joints = run(
+        head, oracle(lambda t: towards(80)), 3, report=lambda t, e: [by_name(e)] * (t < 1.2)
+    )
+    assert np.ptp(joints[times > 1.8, 0]) == 0
+    assert np.ptp(joints[times > 1.5, 0]) < 0.06 and joints[-1, 0] > -0.8
     assert "no joint states" in head.state
 
 
 def test_a_target_from_an_unknown_time_or_without_direction_is_refused():
-    head = controller()
-    head.on_joints(50, (0, 0), 50)
-    for stamp, point in ((20, (0, 0, 1)), (90, (0, 0, 1)), (50, (0, 0, 0)), (50, (np.nan, 0, 1))):
+    head, ahead = standing(controller()), (0, 0, 1)
+    for ago, point in ((30, ahead), (-40, ahead), (0, (0, 0, 0)), (0, (np.nan, 0, 1))):
         with pytest.raises(SaliencyError):
-            head.on_target(stamp, point, 50)
-    assert head.step(50) is None
+            head.on_target(START - ago, point, START)
+    assert head.step(START) is None
+    assert {each.kind for each in head.take_events()} == {"refused"}
 
 
 @given(st.lists(st.floats(-9, 9), min_size=5, max_size=5), st.sampled_from(["optical", "body"]))
 def test_any_goal_is_within_the_limits_and_faces_what_it_can(numbers, axes):
     point, joints = np.array(numbers[:3]), np.array(numbers[3:]) / 12
     if np.linalg.norm(point) > 0.01:
-        head = controller(camera__frame_axes=axes)
-        head.on_joints(5, joints, 5)
-        head.on_target(5, point if axes == "optical" else (point[2], -point[0], -point[1]), 5)
-        goal = head.step(5).angles
+        head = standing(controller(camera__frame_axes=axes), joints)
+        head.on_target(0, point if axes == "optical" else (point[2], -point[0], -point[1]), START)
+        goal = head.step(START).angles
         assert (np.abs(goal) <= (1.57, 0.78)).all()
         if (np.abs(goal) < (1.57, 0.78)).all():
             assert degrees_between(camera_axes(goal)[:, 2], camera_axes(joints) @ point) < 1e-4
@@ -217,3 +169,74 @@ def test_a_burnt_in_clock_costs_one_glance():
     model = pipeline(pathways="static,dynamic")
     t, joints = run(controller(), with_clock, 5, rate=15)
     assert np.degrees(np.abs(joints[t > 2])).max() < 20
+
+
+def tell(head, now, **event):
+    head.on_event(now, Event(**{"kind": "gaze"} | event), now)
+
+
+@pytest.mark.parametrize("yaw", [120, -120, 179, -179])
+def test_a_target_from_behind_turns_it_as_far_as_it_can_the_right_way(yaw):
+    _, joints = run(controller(), oracle(lambda t: towards(yaw)), 2.2)
+    assert joints[-1, 0] == pytest.approx(-1.57 * np.sign(yaw))
+    assert (joints[:, 0] * yaw <= 0).all()
+
+
+def test_a_frame_that_is_not_the_cameras_is_refused_by_name():
+    head = standing(controller())
+    for frame in ("map", "eye", "kitchen"):
+        with nullcontext() if frame == "eye" else pytest.raises(SaliencyError, match=frame):
+            head.on_target(START, (0, 0, 1) if frame == "eye" else (5, 1, 0), START, frame)
+    assert head.step(START).angles == pytest.approx([0, 0])
+
+
+@pytest.mark.parametrize(
+    ("event", "yaw"),
+    [({"reason": "attend"}, 25), ({"reason": "stimulus"}, 25), ({"cue": "static"}, 0)],
+)
+def test_attend_and_a_stimulus_beat_the_way_ahead_and_the_360_camera(event, yaw):
+    def each(t, now, servos):
+        head.on_odometry(0.5, 0, 0, now)
+        if t == 0:
+            tell(head, now, id=3, **event)
+        if t == 2:
+            tell(head, now, kind="released" if "attend" in event.values() else "gaze")
+
+    head = controller()
+    t, joints = run(head, oracle(lambda t: towards(25)), 3, cue=lambda t: towards(-60), each=each)
+    assert -np.degrees(joints[(t > 1) & (t < 2), 0]) == pytest.approx(yaw, abs=1)
+    assert joints[-1] == pytest.approx([0, 0], abs=0.01)
+
+
+@pytest.mark.parametrize(("left", "every"), [(0, 2.5), (0, 1.2), (0.3, 2.5)])
+def test_while_driving_it_looks_along_its_way_and_glances_at_each_person(left, every):
+    way = -np.degrees(np.arctan2(left, 0.5))
+
+    def thing(t):  # A person, then clutter, on either side in turn.
+        number, since = divmod(t, every)
+        yaw = (-1) ** number * (22 + 5 * since) * (1 if since < 0.9 else -1)
+        return int(2 * number + 1 + (since >= 0.9)), towards(way + yaw)
+
+    def each(t, now, servos):
+        head.on_odometry(0.5, left, 0, now)
+        if (number := thing(t)[0]) != head.gaze.id:
+            tell(head, now, id=number, cue="face" if number % 2 else "static")
+
+    head = controller()
+    t, joints = run(head, oracle(lambda t: thing(t)[1]), 10, each=each)
+    assert (errors(t, joints, lambda t: towards(way))[1] < 20).mean() > 0.7
+    off, ids = errors(t, joints, lambda t: thing(t)[1])[1], np.array([thing(e)[0] for e in t])
+    looked_at = [off[(ids == each) & (t > 0.5)].min() < 4 for each in range(3, ids.max(), 2)]
+    assert all(looked_at) if every > 2 else np.mean(looked_at) >= 0.5
+    assert off[ids % 2 == 0].min() > 10
+
+
+def test_reversing_leaves_the_head_to_free_viewing():
+    head = controller()
+    _, joints = run(
+        head,
+        oracle(lambda t: towards(25)),
+        1.2,
+        each=lambda t, now, _: head.on_odometry(-1, 0, 0, now),
+    )
+    assert -np.degrees(joints[-1, 0]) == pytest.approx(25, abs=0.5)

@@ -10,12 +10,11 @@ from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory
 
 
-def test_it_places_targets_by_their_stamps_and_says_why_it_holds_still(graph):
+def test_as_a_process_it_steers_and_says_why_it_holds_still(graph):
     graph.start(
         "head",
         "pan.joint:=neck",
         "pan.sign:=-1",
-        "tilt.min:=-0.3",
         "idle_time:=0",
         "joint_timeout:=1",
     )
@@ -32,25 +31,18 @@ def test_it_places_targets_by_their_stamps_and_says_why_it_holds_still(graph):
 
     headers = []
 
-    def feed(point, pan=0.2):
+    def feed(point):
         headers.append(Header(stamp=graph.node.get_clock().now().to_msg()))
         names = ["wheel", "head_tilt_joint", "neck"]
-        states.publish(JointState(header=headers[-1], name=names, position=[9.0, 0.0, pan]))
-        if point:
-            targets.publish(PointStamped(header=headers[-2:][0], point=point))
+        states.publish(JointState(header=headers[-1], name=names, position=[9.0, 0.0, 0.2]))
+        targets.publish(PointStamped(header=headers[-2:][0], point=point))
 
     right = Point(x=1.0, y=0.0, z=2.0)
     graph.until(lambda: moves, lambda: feed(right))
-    (end,) = moves[-1].points
+    (end,) = moves[0].points
     assert moves[-1].joint_names == ["neck", "head_tilt_joint"]
     assert list(end.positions) == pytest.approx([0.2 + np.arctan(0.5), 0])
     assert end.time_from_start.nanosec / 1e9 >= np.arctan(0.5) / 1.5
-
-    taken = headers[-1]
-    feed(None, pan=0.9)  # The head has moved on since the picture.
-    targets.publish(PointStamped(header=taken, point=Point(x=0.0, y=-2.0, z=1.0)))
-    graph.until(lambda: moves[-1].points[0].positions[1] < -0.1, lambda: feed(None, pan=0.9))
-    assert list(moves[-1].points[0].positions) == pytest.approx([0.2, -0.3])
 
     assert graph.call(SetBool, "head/enable", data=False).success
     graph.until(lambda: status().message == "disabled", lambda: feed(right))

@@ -117,11 +117,7 @@ class TransformTree:
             InputError: If the tree does not know it.
         """
         with self._lock:
-            up, down = (self._ancestry(each.lstrip("/"), stamp_ns) for each in (frame, fixed_frame))
-            if up[-1] != down[-1]:
-                raise InputError(f"TF does not join {frame!r} to {fixed_frame!r}")
-            while up and down and up[-1] == down[-1]:
-                del up[-1], down[-1]
+            up, down = self._route(frame, fixed_frame, stamp_ns)
             links = [self._links[each] for each in up + down]
             stamp_ns = stamp_ns or min((e.stamps[-1] for e in links if not e.static), default=0)
             to_common, from_common = self._chain(up, stamp_ns), self._chain(down, stamp_ns)
@@ -131,6 +127,21 @@ class TransformTree:
         """The frame at the top of this one's tree."""
         with self._lock:
             return self._ancestry(frame.lstrip("/"), 0)[-1]
+
+    def moving_links(self, frame: str, other: str) -> list[int]:
+        """The newest stamp of each link that is not static, between two frames."""
+        with self._lock:
+            up, down = self._route(frame, other, 0)
+            return [self._links[e].stamps[-1] for e in up + down if not self._links[e].static]
+
+    def _route(self, frame: str, other: str, stamp_ns: int) -> tuple[list[str], list[str]]:
+        """Each one's ancestry, short of what they share."""
+        up, down = (self._ancestry(each.lstrip("/"), stamp_ns) for each in (frame, other))
+        if up[-1] != down[-1]:
+            raise InputError(f"TF does not join {frame!r} to {other!r}")
+        while up and down and up[-1] == down[-1]:
+            del up[-1], down[-1]
+        return up, down
 
     def _ancestry(self, frame: str, stamp_ns: int) -> list[str]:
         frames = [frame]

@@ -1,6 +1,7 @@
 """A subscription that hears every kind of publisher."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
@@ -8,10 +9,12 @@ from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from saliency_ros.errors import InputError
 from saliency_ros.nodes.inputs.wire import read_message
+from saliency_ros.nodes.support.ros_types import message_class
 from saliency_ros.nodes.support.scope import Scope
 
 _SECONDS_BETWEEN_CHECKS = 0.5
 _SECONDS_BETWEEN_WARNINGS = 5.0
+_TF_QUEUE = 100
 
 
 class MatchedSubscription:
@@ -101,3 +104,12 @@ class MatchedSubscription:
             self._subscription = self._subscribe()
             names = ", ".join(each.name.lower().replace("_", " ") for each in offered)
             self._node.get_logger().info(f"Listening to {self._resolved} as {names}, to match it")
+
+
+def subscribe_to_tf(scope: Scope, take: Callable[..., None]) -> None:
+    """Gives `take` each message, and whether it is `static`."""
+    kind = message_class("tf2_msgs/TFMessage")
+    # The static ones twice, since a volatile publisher must not hide what others have latched.
+    for topic, latched in (("/tf", False), ("/tf_static", True), ("/tf_static", False)):
+        callback = partial(take, static=topic == "/tf_static")
+        MatchedSubscription(scope, kind, topic, callback, _TF_QUEUE, latched=latched)

@@ -15,6 +15,12 @@ def message_class(name: str) -> Any:
     return getattr(import_module(f"{package}.msg"), kind)
 
 
+def action_class(name: str) -> Any:
+    """The class for a name such as `control_msgs/PointHead`."""
+    package, _, kind = name.partition("/")
+    return getattr(import_module(f"{package}.action"), kind)
+
+
 def make(name: str, /, **fields: Any) -> Any:
     """A message with these fields."""
     if isinstance(fields.get("data"), np.ndarray):

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import Literal
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from saliency_ros.config import Config, PathwayName
 from saliency_ros.head.settings import HeadSettings
@@ -63,12 +63,27 @@ class FusionSettings(SaliencySettings):
 class HeadNodeSettings(HeadSettings, NodeSettings):
     """`head_node`'s."""
 
+    position_joints: tuple[str, ...] = option(
+        (), "A position controller's joints, in its order; if empty, the pan and then the tilt."
+    )
+
+    @model_validator(mode="after")
+    def _can_be_sent(self) -> "HeadNodeSettings":
+        if self.output in ("trajectory_action", "point_head") and not find_spec("control_msgs"):
+            raise ValueError(f"output {self.output} needs the ROS package control_msgs")
+        left_out = [each.joint for each in self.joints if each.joint not in self.position_joints]
+        if self.position_joints and left_out:
+            raise ValueError(f"position_joints lacks {' and '.join(left_out)}")
+        return self
+
 
 class SimulatorSettings(NodeSettings):
     """`simulator_node`'s."""
 
     rate: float = number(20.0, (1, 120), "Frames a second.")
     latency: float = number(0.1, (0, 1), "Seconds from taking a frame to publishing it.")
+    delay: float = number(0.0, (0, 1), "Seconds from a joint's command until it obeys.")
+    velocity_states: bool = option(False, "Whether the joints tell their controller a velocity.")
 
 
 class SourceSettings(NodeSettings):

@@ -1,7 +1,6 @@
 """What the nodes that run a model, or a part of one, on a camera's frames share."""
 
 from abc import abstractmethod
-from functools import partial
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -11,17 +10,16 @@ from saliency_ros.config import needing_a_reload
 from saliency_ros.errors import ConfigError
 from saliency_ros.messages.stream.camera_stream import Stream
 from saliency_ros.nodes.inputs.camera import Arrival, Camera
-from saliency_ros.nodes.inputs.subscription import MatchedSubscription
+from saliency_ros.nodes.inputs.subscription import MatchedSubscription, subscribe_to_tf
 from saliency_ros.nodes.inputs.throughput import Throughput
 from saliency_ros.nodes.support.diagnostics import Diagnostics, Status
 from saliency_ros.nodes.support.lifecycle import ManagedNode, describe
-from saliency_ros.nodes.support.ros_types import make, message_class
+from saliency_ros.nodes.support.ros_types import make
 from saliency_ros.nodes.support.scope import Scope
 from saliency_ros.nodes.support.settings import SaliencySettings
 
 _Settings = TypeVar("_Settings", bound=SaliencySettings)
 _SECONDS_BETWEEN_WARNINGS = 5.0
-_TF_QUEUE = 100
 
 
 class StreamNode(ManagedNode[_Settings]):
@@ -154,11 +152,8 @@ class StreamNode(ManagedNode[_Settings]):
         """Call it only once TF is needed, since that is costly to receive. Says if it is new."""
         if self._hears_tf or not find_spec("tf2_msgs"):
             return False
-        kind, self._hears_tf = message_class("tf2_msgs/TFMessage"), True
-        # The static ones twice, since a volatile publisher must not hide what others have latched.
-        for topic, latched in (("/tf", False), ("/tf_static", True), ("/tf_static", False)):
-            take = partial(self.stream.on_transforms, static=topic == "/tf_static")
-            MatchedSubscription(self.listening, kind, topic, take, _TF_QUEUE, latched=latched)
+        self._hears_tf = True
+        subscribe_to_tf(self.listening, self.stream.on_transforms)
         return True
 
     def _on_depth(self, message: Any) -> None:
