@@ -207,7 +207,7 @@ class HeadNode(ManagedNode[HeadNodeSettings]):
                     f"No joint state has {' or '.join(unheard)}; the last had {others:.200}"
                 )
             elif not faults[0]:
-                faults.append(f"{' and '.join(missing)} came too late; see joint_timeout")
+                faults.append(f"No reading of {' or '.join(missing)} within joint_timeout")
         elif obstacle := output.obstacle():
             faults.append(obstacle)
         elif held := controller.planner.held:

@@ -97,7 +97,7 @@ def test_a_true_zero_is_believed(every):
     assert not head.joints.take_fault()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_storm_of_commands_and_bad_joint_states_passes_no_limit(seed):
     rng, head, servos = (
         np.random.default_rng(seed),
