@@ -8,7 +8,7 @@ import csv
 import math
 from collections import Counter, defaultdict
 from dataclasses import replace
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, pairwise
 from pathlib import Path
 
 import cv2
@@ -83,7 +83,7 @@ def speakers(pipeline: Pipeline, folder: Path, moving: bool) -> None:
 def looks_in(results: list[Result]) -> list[float]:
     """In seconds, but for the one that the clip's end cuts short."""
     runs = [next(run) for _, run in groupby(results, lambda r: r.gaze and r.gaze.id)]
-    return [(b.stamp_ns - a.stamp_ns) / 1e9 for a, b in zip(runs, runs[1:], strict=False) if a.gaze]
+    return [(b.stamp_ns - a.stamp_ns) / 1e9 for a, b in pairwise(runs) if a.gaze]
 
 
 def describe(name: str, results: list[Result]) -> None:

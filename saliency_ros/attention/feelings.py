@@ -5,6 +5,7 @@ import math
 from saliency_ros.attention.tracks import (
     LOST,
     PERSON,
+    THING,
     Table,
     apart,
     is_picture,
@@ -28,7 +29,7 @@ _FADES_BY, _ALIVE_FADES_BY = 0.93, 0.5
 travelled. From a flicker it takes everything."""
 
 _UNWATCHED_RATE, _FLICKER_RATE, _RECOVERY_RATE, _SETTLING_RATE = 0.33, 4.0, 0.33, 0.2
-_PICTURE_RATE, _PICTURE_APPEAL, _FACING_GAIN = 2.0, 0.6, 0.25
+_PICTURE_RATE, _PICTURE_APPEAL, _FACING_GAIN = 2.0, 0.5, 0.25
 _ROAMING = math.radians(3)
 _STARTLING, _CALM, _CALMING_SECONDS, _ALARM_SECONDS = 0.4, 0.15, 2.0, 0.6
 _OUTSHONE = 0.7
@@ -71,12 +72,19 @@ def adapt(
 
 
 @compiled
+def _travels(track: Table) -> bool:
+    """With no motion, a peak that is somewhere else has only slid along a ridge of the map."""
+    elsewhere = apart(track.direction, track.haunt) > track.radius + _ROAMING
+    return bool(elsewhere and (track.kind != THING or track.moving or track.restlessness > _CALM))
+
+
+@compiled
 def _habituate(track: Table, step: float) -> None:
     track.roaming *= math.exp(-_SETTLING_RATE * step)
     flickering = track.in_view and track.missed < LOST and track.restlessness > _CALM
     if track.sighting < 0 and not flickering:
         track.habituation *= math.exp(-_RECOVERY_RATE * step)
-    elif apart(track.direction, track.haunt) > track.radius + _ROAMING:  # It is going somewhere.
+    elif _travels(track):
         track.habituation *= 0.3
         track.roaming += 0.6 * (1 - track.roaming)
         for axis in range(3):

@@ -110,8 +110,8 @@ def _best(
 ) -> int:
     """The row of the foremost track in sight that is not the target, or -1.
 
-    The more familiar a track is, the longer the present `dwell` must be. While someone speaks,
-    only people count.
+    The more familiar a track is, the longer the present `dwell` must be, and the longer the track
+    must have lasted. While someone speaks, only people count.
     """
     best, highest = -1, 0.0
     for row in range(len(tracks)):
@@ -125,7 +125,8 @@ def _best(
         )
         if scene.speaker >= 0:
             wait = 0.0 if someone or track.weight > 1 else 2 * _AGES
-        if news < least_news or dwell < wait or not _counts(track, scene):
+        waited = dwell if dwell == _AGES else min(dwell, track.seen)
+        if news < least_news or waited < wait or not _counts(track, scene):
             continue
         rank = track.salience * track.weight if scene.first else 10 * news + _priority(track)
         if rank > highest and (scene.first or track.seen >= CONFIRMED):

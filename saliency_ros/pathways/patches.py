@@ -37,7 +37,7 @@ def cut(image: Any, axes: Points, wraps: bool) -> Patch:
     `axes` holds a face's centre, and a step of its side right and down, each as (x, y).
     """
     (x0, y0), (right_x, right_y), (down_x, down_y) = axes[0], axes[1], axes[2]
-    samples = min(int(math.hypot(right_x, right_y) / (2.2 * FACE)) + 1, _MOST_SAMPLES)
+    samples = min(int(math.hypot(right_x, right_y) / (1.4 * FACE)) + 1, _MOST_SAMPLES)
     sharp = np.zeros((SIDE, SIDE), np.float32)
     for row in range(SIDE * samples):
         v = ((row + 0.5) / samples - SIDE / 2) / FACE
@@ -99,10 +99,11 @@ def _solve(matrix: Points, vector: Points) -> None:
 
 
 @compiled
-def align(now: Patch, then: Patch, zone: tuple[int, int, int, int], warp: Points) -> None:
+def align(now: Patch, then: Patch, zone: tuple[int, int, int, int], warp: Points) -> float:
     """Refines `warp` until it lays `then` over `now` in a zone: left, top, right and bottom.
 
     This is Lucas and Kanade's method. What fits far worse than the rest is left out.
+    Returns the typical error that remains.
     """
     left, top, right, bottom = zone
     step, typical = 2 + (right - left > FACE + 8), 1e3
@@ -132,7 +133,8 @@ def align(now: Patch, then: Patch, zone: tuple[int, int, int, int], warp: Points
         typical = max(total / weights, 0.5)
         warp += change
         if settled and np.abs(change[:6]).max() < 0.04:
-            return
+            break
+    return typical
 
 
 @compiled

@@ -39,8 +39,11 @@ _LEAST_CHANGE = 0.18
 _FULL_SPEECH = 0.03
 """How much more the mouth changes than the nose in 1/30 s, as a share of the face's brightness."""
 
-_PLAIN_SPEECH = 0.27
+_PLAIN_SPEECH = 0.24
 """The share of that which is as likely speech as not."""
+
+_RESAMPLING = 0.1
+"""The error of shifting a patch, as a share of its slope. Teeth and lips are steep."""
 
 _SPEECH_LAG, _SHORTEST_STEP, _SMALLEST_SPEAKER = 0.45, 0.02, 18
 _STEPS = np.array([[0, 0], [1, 0], [0, 1]]) / 50
@@ -130,7 +133,7 @@ def _watch(
         sign = signs[index]
         sign[0], sign[1] = box[0] + box[2] / 2, box[1] + box[3] / 2
         sign[SPEAKING] = head.speaking**2 / (head.speaking**2 + _PLAIN_SPEECH**2)
-        sign[CHANGING] = head.changing
+        sign[CHANGING] = CHANGED if head.speaking > _PLAIN_SPEECH else head.changing
         patches.mean_colour(sign[4:7], image, steps, 0.0, wrap > 0)
         patches.mean_colour(sign[7:10], image, steps, 1.7, wrap > 0)
     return signs
@@ -200,7 +203,8 @@ def _read_lips(head: Any, patch: patches.Patch) -> None:
     nose = patches.difference(patch, head.last, (x - 6, y - 11, x + 6, y - 4), warp)
     # A syllable takes about 0.2 s, so a longer step shows no more.
     full = _FULL_SPEECH * math.sqrt(min(30 * head.since_last, 3.0)) * max(nose[2], 30.0)
-    speech = min(max((lips[0] - nose[0]) / max(full, 2 * nose[0]), 0.0), 1.0)
+    excess = math.sqrt(max(lips[0] ** 2 - (_RESAMPLING * lips[1]) ** 2, 0.0)) - nose[0]
+    speech = min(max(excess / max(full, 2 * nose[0]), 0.0), 1.0)
     head.speaking += (speech - head.speaking) * (1 - math.exp(-head.since_last / _SPEECH_LAG))
     for axis in range(2):
         head.offset[axis] = min(max(head.offset[axis] - warp[axis], -6.0), 6.0)
@@ -210,10 +214,10 @@ def _read_lips(head: Any, patch: patches.Patch) -> None:
 def _look_for_change(head: Any, patch: patches.Patch, axes: Points) -> None:
     """A picture and its surroundings move as one plane, whatever the camera does."""
     face, warp = (19, 18, 45, 46), patches.shift_between(patch, head.reference)
-    patches.align(patch, head.reference, (6, 6, SIDE - 6, SIDE - 6), warp)
+    usual = patches.align(patch, head.reference, (6, 6, SIDE - 6, SIDE - 6), warp)
     error, slope, _ = patches.difference(patch, head.reference, face, warp)
     blur = abs(slope - patches.difference(head.reference, head.reference, face, 0 * warp)[1])
-    first, head.noise = head.noise == math.inf, min(1.05 * head.noise + 0.01, error)
+    first, head.noise = head.noise == math.inf, min(1.05 * head.noise + 0.01, error, 1.5 * usual)
     change = math.sqrt(max(error**2 - 2 * head.noise**2 - blur**2, 0.0)) / (slope + 0.1)
     slide = axes[0] - head.reference_at - (warp[0] * axes[1] + warp[1] * axes[2]) / FACE
     head.changing = SLID if math.hypot(slide[0], slide[1]) > 1 else UNCHANGED

@@ -1,67 +1,13 @@
 """The rules of attention, on scripted sightings whose truth is exact."""
 
-from itertools import groupby
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from stage import LENS, degrees_between
+from sighted import face, fixations, target_at, thing, watch
+from stage import degrees_between
 
-from saliency_ros import Config, Face, Region
-from saliency_ros.attention.attention import Attention, Told
-from saliency_ros.attention.sightings import Observation
-from saliency_ros.attention.steering import Orders
-from saliency_ros.cameras.sphere import rotation
-from saliency_ros.schedule.schedule import camera_for
 from saliency_ros.simulation.room import towards
-
-
-def thing(yaw, score=1.0, cue="static", pitch=0.0, metres=2.0):
-    return towards(yaw, pitch, metres), score, cue
-
-
-def face(yaw, score=1.0, **more):
-    return thing(yaw, score, "face", **more)
-
-
-def watch(script, seconds, head=lambda t: 0, travel=None, rate=30, **settings):
-    """For each frame: the time, faces, regions and gaze. With `travel` the camera has poses."""
-    config = Config.load(overrides={k.replace("__", "."): v for k, v in settings.items()})
-    sphere = config.projection != "pinhole"
-    view = camera_for(config, (960, 1920) if sphere else (480, 640), None)
-    attention, frames, before = Attention(), [], rotation(head(0))
-    for index in range(round(seconds * rate)):
-        t, faces, regions = index / rate, [], []
-        pose = np.eye(4)
-        pose[:3, :3], pose[:3, 3] = rotation(head(t)), travel(t) if travel else 0
-        for number, (place, score, cue) in enumerate(script(t), start=1):
-            local = (place - pose[:3, 3]) @ pose[:3, :3]
-            ray, side = local / np.linalg.norm(local), 0.18 * LENS.fx / np.linalg.norm(local)
-            if not sphere and (ray[2] < 0 or abs(ray[0]) > 0.5):
-                continue
-            x, y = view.lens.pixels(ray[None])[0]
-            box = (round(x - side / 2), round(y - side / 2), round(side), round(side))
-            fields = {"id": number, "box": box, "point": (x, y), "direction": tuple(ray)}
-            faces += [Face(**fields, score=0.9)] * (cue == "face")
-            regions.append(Region(**fields, score=score, cue=cue))
-        turn, before = before.T @ pose[:3, :3], pose[:3, :3]
-        blank = np.zeros((2, 2), np.float32)
-        seen = Observation(tuple(faces), tuple(regions), (), {}, blank, view, turn, travel and pose)
-        frames.append(
-            (t, *attention(seen, 1 / rate if index else None, config, Told(0, Orders()))[:3])
-        )
-    return frames
-
-
-def fixations(frames):
-    """Each target's id, with the times of its first and last frame."""
-    runs = groupby(frames, key=lambda frame: frame[3] and frame[3].id)
-    return [(number, (run := list(group))[0][0], run[-1][0]) for number, group in runs]
-
-
-def target_at(frames, t):
-    return next(gaze for moment, _, _, gaze in frames if moment >= t)
 
 
 @pytest.mark.parametrize("rate", [5, 30, 120])
@@ -105,7 +51,7 @@ def test_what_flickers_loses_to_something_duller():
         return [thing(-15, 0.3)] + [thing(15, 1.0, "dynamic")] * (t % 0.5 < 0.3)
 
     def share(frames):
-        return np.mean([gaze is not None and gaze.direction[0] > 0 for *_, gaze in frames])
+        return np.mean([gaze is not None and gaze.direction[0] > 0 for _, _, _, gaze, *_ in frames])
 
     frames = watch(script, 20)
     assert share(frames[:60]) > 0.8 and share(frames[-100:]) == 0
@@ -124,7 +70,7 @@ def test_a_dull_thing_fades_until_it_moves_and_a_face_never_does():
 def test_pursuit_is_smoother_than_the_sightings_and_does_not_lag():
     rng = np.random.default_rng(1)
     frames = watch(lambda t: [thing(-25 + 20 * t + rng.normal(0, 0.5), 1, "dynamic")], 2.4)
-    errors = [np.degrees(np.arcsin(g.direction[0])) + 25 - 20 * t for t, *_, g in frames[20:]]
+    errors = [np.degrees(np.arcsin(g.direction[0])) + 25 - 20 * t for t, _, _, g, *_ in frames[20:]]
     assert len(fixations(frames)) == 1
     assert abs(np.mean(errors)) < 0.2 and np.std(errors) < 0.35
 
@@ -135,7 +81,7 @@ def test_ids_last_through_a_crossing_misses_and_the_heads_turning():
         return [face(-15 + 10 * t, pitch=1)] + [face(15 - 10 * t, pitch=-1)] * (not hidden)
 
     frames = watch(script, 3, head=lambda t: 12 * np.sin(6 * t))
-    assert {(f.id, f.direction[1] < 0) for _, faces, _, _ in frames for f in faces} == {
+    assert {(f.id, f.direction[1] < 0) for _, faces, *_ in frames for f in faces} == {
         (1, True),
         (2, False),
     }
@@ -189,7 +135,7 @@ def test_any_sightings_give_unique_ids_and_a_target_in_view(seed, most):
         cues = rng.choice(["static", "dynamic", "face"], rng.integers(most + 1))
         return [thing(rng.uniform(-29, 29), rng.random(), c, rng.uniform(-20, 20)) for c in cues]
 
-    for _, faces, regions, gaze in watch(
+    for _, faces, regions, gaze, *_ in watch(
         script, 0.6, lambda t: 9 * np.sin(9 * t), rate=10, regions__max_count=100
     ):
         ids = [each.id for each in (*faces, *(r for r in regions if r.cue != "face"))]
@@ -207,4 +153,4 @@ def test_only_a_large_gesture_takes_the_gaze_from_a_face(face_score, looks):
 
 def test_someone_who_walked_in_and_now_fidgets_is_not_taken_for_a_flicker():
     frames = watch(lambda t: [thing(min(20 * t - 25, 0), 0.8, "dynamic"), thing(20, 0.15)], 30)
-    assert np.mean([gaze.id == 1 for *_, gaze in frames[-300:]]) > 0.8
+    assert np.mean([gaze.id == 1 for _, _, _, gaze, *_ in frames[-300:]]) > 0.8
