@@ -18,7 +18,7 @@ _KEPT_NS, _UNWANTED_KEPT_NS = 10**9, 5 * 10**9
 """How long a class is kept without news of it. One missed message must not show the television."""
 
 _MOST = 32
-_LEAST_SALIENCE = 0.3
+_SALIENCE, _WANTED_SALIENCE = 0.3, 0.6
 _OUTLINE = np.array([[0.5, 0.5], [0, 0], [1, 0], [1, 1], [0, 1]])
 _FIRST_ID = 10**6
 
@@ -116,7 +116,7 @@ class Detections:
                         id=_FIRST_ID + len(marks),
                         box=_box(outline, camera),
                         point=(*outline[0].tolist(),),
-                        score=_LEAST_SALIENCE * score,
+                        score=(_WANTED_SALIENCE if weight > 1 else _SALIENCE) * score,
                         direction=(*ray.tolist(),),
                         cue=label,
                     )

@@ -81,10 +81,9 @@ def _travels(track: Table) -> bool:
 @compiled
 def _habituate(track: Table, step: float) -> None:
     track.roaming *= math.exp(-_SETTLING_RATE * step)
-    flickering = track.in_view and track.missed < LOST and track.restlessness > _CALM
-    if track.sighting < 0 and not flickering:
+    if not track.in_view or track.missed > LOST:
         track.habituation *= math.exp(-_RECOVERY_RATE * step)
-    elif _travels(track):
+    elif track.sighting >= 0 and _travels(track):
         track.habituation *= 0.3
         track.roaming += 0.6 * (1 - track.roaming)
         for axis in range(3):

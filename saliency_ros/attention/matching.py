@@ -28,7 +28,7 @@ _STRIDE = 11.0
 
 _JUST_SEEN, _DRIFT = 0.25, math.radians(4)
 _UNLIKE, _OTHER_SIZE = 0.45, math.log(2.8)
-_AMONG, _AS_FAMILIAR = math.radians(20), 0.8
+_AMONG = math.radians(20)
 _NEWLY_COME, _PART = 1.5, 0.35
 
 
@@ -190,7 +190,7 @@ def _begin(tracks: Table, sighting: Table) -> int:
             # With no motion, a new peak among known things has been there all along.
             among = apart(track.direction, other.direction) < _AMONG and other.kind == THING
             if among and not (sighting.moving or other.moved) and other.in_view:
-                track.habituation = max(track.habituation, _AS_FAMILIAR * other.habituation)
+                track.habituation = max(track.habituation, other.habituation)
     return row
 
 

@@ -98,7 +98,7 @@ def test_late_and_slow_detections_are_placed_by_their_own_stamps():
         due = len(frames) % 6 == 0 and t >= 0.21
         return [detected("cup", 8, head(t - 0.21), t - 0.21)] * due
 
-    frames = watch(lambda t: [face(-10)], 2.2, head, tell=tell, interest=["cup=5"])[30:]
+    frames = watch(lambda t: [face(-10)], 2.2, head, tell=tell, interest=["cup=3"])[30:]
     assert {frame.gaze.cue for frame in frames} == {"cup"} and len({f.gaze.id for f in frames}) == 1
     assert max(degrees_between(f.gaze.direction, towards(8 - head(f.t))) for f in frames) < 0.3
 

@@ -103,6 +103,22 @@ def test_the_shipped_recipe_in_miniature(own_data, tmp_path, monkeypatch):
     assert model.process(with_disc(100, 150)).gaze.point == pytest.approx((100, 150), abs=25)
 
 
+@pytest.mark.skipif(find_spec("timm") is None, reason="needs the 'train' extra")
+def test_the_joint_student_starts_as_the_network_that_it_was_given(monkeypatch):
+    from saliency_ros.training.compact_network import JointNetwork
+    from saliency_ros.training.export import reopen
+
+    monkeypatch.undo()  # It downloads the backbone.
+    student, shipped = JointNetwork("mobilenetv3_large_100.ra_in1k", 2), load_network("")
+    seen, other = (torch.tensor(scenery(name, (128, 96))) for name in ("coffee", "astronaut"))
+    seen, other = (image.permute(2, 0, 1)[None].float() for image in (seen, other))
+    student.take(shipped.model, with_finder=True)
+    student.thaw(seen)
+    torch.testing.assert_close(
+        student(other)[0], reopen(shipped)(other).sigmoid(), atol=1e-3, rtol=0
+    )
+
+
 def test_salgans_loss_against_the_formula():
     rng = np.random.default_rng(0)
     maps, truth = rng.uniform(0.05, 0.95, (2, 3, 1, 16, 24))
