@@ -109,7 +109,8 @@ def test_late_detections_find_the_cup_and_hide_the_television(start):
     picture = cv2.resize(photograph("coffee"), (48, 32), interpolation=cv2.INTER_AREA)
     dull = Card.facing_origin(cv2.cvtColor(picture // 3 + 100, cv2.COLOR_BGR2BGRA), cup, 0.15)
     robot = start(
-        lambda t: [dull, person(swaying(8, t, 2.2) + (0, screen[1], 0))], interest=["cup=3", "tv=0"]
+        lambda t: [dull, person(swaying(8, t, 2.2) + screen * (0, 1, 0))],
+        interest=["cup=3", "tv=0"],
     )
     lens, on_the_way = Pinhole(SHAPE, robot.lens), deque()
 
