@@ -147,7 +147,7 @@ class _Joint:
         wait = min(0.1, timeout / 2) if last else 0.03
         if not (new.angle or arrived):
             wait = self._patience_with_zeros(alone[0], timeout)
-        if new.heard - alone[0].heard < wait or (last and not arrived and len(alone) < _CONVINCING):
+        if new.heard - alone[0].heard < wait or (not arrived and len(alone) < _CONVINCING):
             if last and not arrived and (new.angle or len(rivals) >= _CONVINCING):
                 self.fault = _explain_jump(last, new)
             return False
