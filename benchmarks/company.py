@@ -37,8 +37,7 @@ def sway(stamp_ns: int) -> np.ndarray:
     """A camera that pans at up to 10° a second, rolls and zooms, as a 2×3 warp."""
     t = stamp_ns / 1e9
     warp = cv2.getRotationMatrix2D((320, 180), 2 * math.sin(1.3 * t), 1 + 0.04 * math.sin(t))
-    warp[:, 2] += 40 * math.sin(2.4 * t), 10 * math.sin(3 * t)
-    return warp
+    return np.add(warp, [[0, 0, 40 * math.sin(2.4 * t)], [0, 0, 10 * math.sin(3 * t)]])
 
 
 def swayed(frames: Frames) -> Frames:

@@ -58,6 +58,7 @@ class Pipeline:
         self._elsewhere, self._attention = elsewhere or dict, Attention()
         self._bias: NDArray[np.float32] | None = None
         self._orders = Orders()
+        self._missing_frames: set[str] = set()
         self._warm_up()
 
     def process(
@@ -167,6 +168,10 @@ class Pipeline:
         given = {name: checked_pose(each) for name, each in {**named, **(frames or {})}.items()}
         frame = self.schedule.prepare(config, self.calibration, image, stamp_ns, pose, depth)
         poses = {name: each for name, each in given.items() if each is not None}
+        missing = {ball.frame for ball in config.balls if frames is None} - poses.keys()
+        for name in sorted(missing - self._missing_frames):
+            self.refuse(f"ignore: neither `frames` nor `pose` gives {name}")
+        self._missing_frames = missing
         orders, self._orders = self._orders, Orders()
         told = Told(frame.stamp_ns, orders, tuple(detections or ()), poses)
         frame = frame._replace(bias=self._bias)

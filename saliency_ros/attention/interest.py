@@ -22,6 +22,7 @@ def with_marks(
     """The things, of which the first are the `people`; each one's weight; and each one's kind.
 
     A mark is a thing, and a peak in it becomes part of it. A mark of a person is that person.
+    What lies in an unwanted mark is unwanted too, unless it is wanted by name.
     """
     marks = sorted(marks, key=lambda mark: math.prod(mark.region.box[2:]))
     scores = {mark.region.id: mark.region.score for mark in marks}
@@ -47,7 +48,7 @@ def with_marks(
     unwanted = [mark for mark in marks if not mark.weight]
     for region, weight in marks:
         if region.id in scores and tracks.margin(np.array(region.direction), camera.bearings) > 0:
-            shown = any(
+            shown = weight <= 1 and any(
                 m.holds(region.point, camera) and m.holds(_waist(region), camera) for m in unwanted
             )
             kind = tracks.FIRST_CLASS + zlib.crc32(region.cue.encode(errors="replace"))

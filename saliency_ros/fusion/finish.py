@@ -29,6 +29,9 @@ class Finish:
     def __init__(self, fit: Fit, camera: Camera) -> None:
         self._fit, self._shape, self._wraps = fit, camera.map_shape, camera.spherical
         self._past: Map | None = None
+        cell = np.zeros((1, 1, 1), np.float32)  # No warm-up frame has a speaker, or a past.
+        _raise(cell, np.zeros((0, 4)), np.zeros(0), 1.0, self._wraps)
+        _blend(cell[0], cell[0], cell[0], np.float32(0))
 
     def raise_speakers(
         self, fused: Map, coarse: Map, faces: Detections, signs: Points | None
@@ -40,7 +43,13 @@ class Finish:
         gains, peak = self._fit.speaker_gain * (speaking - _SILENT), fused.max()
         for planes in (fused[None], coarse):
             scale = planes.shape[2] / self._shape[1]
-            _raise(planes, scale * faces[:, :4], gains, scale * max(self._shape) / 80, self._wraps)
+            _raise(
+                planes,
+                scale * faces[:, :4].copy(),
+                gains,
+                scale * max(self._shape) / 80,
+                self._wraps,
+            )
         factor = peak / max(fused.max(), 1e-9)
         fused *= factor
         coarse *= factor

@@ -13,21 +13,22 @@ Patch = NDArray[np.float32]
 SIDE, FACE = 64, 32
 """In a patch's pixels: its own side, and that of the face in its middle."""
 
-_MOST_SAMPLES = 3
+_MOST_SAMPLES, _LARGEST_FACE = 3, 512
 
 
 @compiled
-def _green(image: Any, x: float, y: float, wraps: bool) -> float:
+def _green_near(image: Any, left: int, top: int, side: int, wraps: bool) -> NDArray[np.uint8]:
+    """A square of the image, which goes on past the edges."""
     height, width, _ = image.shape
-    left, top = math.floor(x), math.floor(y)
-    across, down, green = x - left, y - top, 1
-    upper, lower = min(max(top, 0), height - 1), min(max(top + 1, 0), height - 1)
-    right = left + 1
-    if left < 0 or right >= width:
-        left, right = (left % width, right % width) if wraps else (0, 0) if left < 0 else (-1, -1)
-    above = (1 - across) * image[upper, left, green] + across * image[upper, right, green]
-    below = (1 - across) * image[lower, left, green] + across * image[lower, right, green]
-    return float(above + down * (below - above))
+    columns = np.empty(side, np.uint32)
+    for x in range(side):
+        columns[x] = (left + x) % width if wraps else min(max(left + x, 0), width - 1)
+    square = np.empty((side, side), np.uint8)
+    for y in range(side):
+        line = image[min(max(top + y, 0), height - 1)]
+        for x in range(side):
+            square[y, x] = line[columns[x], 1]
+    return square
 
 
 @compiled
@@ -36,23 +37,46 @@ def cut(image: Any, axes: Points, wraps: bool) -> Patch:
 
     `axes` holds a face's centre, and a step of its side right and down, each as (x, y).
     """
-    (x0, y0), (right_x, right_y), (down_x, down_y) = axes[0], axes[1], axes[2]
-    samples = min(int(math.hypot(right_x, right_y) / (1.4 * FACE)) + 1, _MOST_SAMPLES)
-    sharp = np.zeros((SIDE, SIDE), np.float32)
+    steps = np.clip(axes[1:], -_LARGEST_FACE, _LARGEST_FACE) / FACE
+    reach = int(SIDE / 2 * np.abs(steps).sum(0).max()) + 2
+    left, top = math.floor(axes[0, 0]) - reach, math.floor(axes[0, 1]) - reach
+    square = _green_near(image, left, top, 2 * reach + 2, wraps)
+    samples = min(int(math.hypot(steps[0, 0], steps[0, 1]) / 1.4) + 1, _MOST_SAMPLES)
+    right, down = steps / samples
+    corner = axes[0] - np.array([left, top]) - 0.5 - (SIDE * samples - 1) / 2 * (right + down)
+    return _smoothed(_summed(square, corner, right, down, samples), np.float32(1 / samples**2))
+
+
+@compiled
+def _summed(square: Any, corner: Points, right: Points, down: Points, samples: int) -> Patch:
+    """Bilinear samples, `samples` squared to a pixel. Places are in 1/65,536 pixel, for speed."""
+    sums, pixels, side = np.zeros((SIDE, SIDE), np.float32), square.ravel(), np.uint64(len(square))
+    across, up, one = int(65536 * right[0]), int(65536 * right[1]), np.uint64(1)
     for row in range(SIDE * samples):
-        v = ((row + 0.5) / samples - SIDE / 2) / FACE
-        for column in range(SIDE * samples):
-            u = ((column + 0.5) / samples - SIDE / 2) / FACE
-            x, y = x0 + u * right_x + v * down_x - 0.5, y0 + u * right_y + v * down_y - 0.5
-            sharp[row // samples, column // samples] += _green(image, x, y, wraps)
-    patch = sharp / np.float32(samples * samples)
-    for row in range(1, SIDE - 1):  # Against noise, and so that it can be shifted faithfully.
-        for column in range(1, SIDE - 1):
-            above, here, below = sharp[row - 1], sharp[row], sharp[row + 1]
-            left = above[column - 1] + 2 * here[column - 1] + below[column - 1]
-            middle = above[column] + 2 * here[column] + below[column]
-            right = above[column + 1] + 2 * here[column + 1] + below[column + 1]
-            patch[row, column] = (left + 2 * middle + right) / (16 * samples * samples)
+        x, y = int(65536 * (corner[0] + row * down[0])), int(65536 * (corner[1] + row * down[1]))
+        line = sums[row // samples]
+        for column in range(SIDE):
+            total = 0
+            for _ in range(samples):
+                at, rest = np.uint64(y >> 16) * side + np.uint64(x >> 16), x & 65535
+                above = (65536 - rest) * pixels[at] + rest * pixels[at + one]
+                below = (65536 - rest) * pixels[at + side] + rest * pixels[at + side + one]
+                total += (above << 16) + (y & 65535) * (below - above)
+                x, y = x + across, y + up
+            line[column] += np.float32(total >> 16) * np.float32(1 / 65536)
+    return sums
+
+
+@compiled
+def _smoothed(sharp: Patch, factor: np.float32) -> Patch:
+    """Against noise, and so that it can be shifted faithfully."""
+    patch, line = sharp * factor, np.empty(SIDE, np.float32)
+    for row in range(1, SIDE - 1):
+        above, here, below, out = sharp[row - 1], sharp[row], sharp[row + 1], patch[row]
+        for x in range(SIDE):
+            line[x] = (above[x] + here[x] + here[x] + below[x]) * factor
+        for x in range(SIDE - 2):
+            out[x + 1] = (line[x] + line[x + 1] + line[x + 1] + line[x + 2]) * np.float32(1 / 16)
     return patch
 
 

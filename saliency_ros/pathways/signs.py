@@ -100,12 +100,22 @@ class Watcher:
 
 def signs_at(heads: Detections, signs: Points | None) -> list[list[float]]:
     """For each box, the columns from `speaking` on of the head that is there; zeros if none is."""
-    rows, found = [] if signs is None else signs.tolist(), []
-    for left, top, width, height in heads[:, :4].tolist():
-        middle = left + width / 2, top + height / 2
-        row = min(rows, key=lambda row: math.dist(row[:2], middle), default=None)
-        near = row and math.dist(row[:2], middle) < height
-        found.append(row[SPEAKING:] if row and near else [0.0] * (len(SIGN_COLUMNS) - SPEAKING))
+    signs = np.zeros((0, len(SIGN_COLUMNS))) if signs is None else signs
+    # A table from another process may be read-only, which would have to be compiled apart.
+    found: list[list[float]] = _nearest(heads[:, :4].copy(), signs.copy()).tolist()
+    return found
+
+
+@compiled
+def _nearest(heads: Points, signs: Points) -> Points:
+    found = np.zeros((len(heads), signs.shape[1] - SPEAKING))
+    for index in range(len(heads)):
+        left, top, width, least = heads[index]
+        x, y = left + width / 2, top + least / 2
+        for row in signs:
+            apart = math.hypot(row[0] - x, row[1] - y)
+            if apart < least:
+                found[index], least = row[SPEAKING:], apart
     return found
 
 
@@ -123,7 +133,7 @@ def _watch(
             known[row : row + 1].view(np.uint8)[:] = 0
     signs, width = np.zeros((len(boxes), len(SIGN_COLUMNS))), image.shape[1]
     for index in range(len(boxes)):
-        box, steps = boxes[index], axes[index].copy()
+        box, steps = boxes[index], np.where(np.abs(axes[index]) < 1e6, axes[index], 0.0)
         for step in steps[1:]:
             step[0] = ((step[0] - steps[0, 0] + width / 2) % width - width / 2) / _STEPS[1, 0]
             step[1] = (step[1] - steps[0, 1]) / _STEPS[1, 0]
@@ -150,7 +160,8 @@ def _same_head(known: Any, box: Points, wrap: int) -> int:
         apart += abs(math.log(head.box[3] / box[3]))
         if head.known and head.missed > 0 and apart < least:
             best, least = row, apart
-        if (staleness := head.missed if head.known else math.inf) > stalest:
+        staleness = head.missed if head.known else math.inf
+        if staleness > stalest:
             spare, stalest = row, staleness
     known[spare].known &= best >= 0
     return best if best >= 0 else spare

@@ -146,3 +146,11 @@ def test_a_replay_takes_an_order_in_the_frame_that_a_live_run_does():
 
     live = [model.process(*each).gaze.cue == "stimulus" for each in frames()]
     assert live == [r.gaze.cue == "stimulus" for r in model.replay(frames())] == [0, 0, 1, 1]
+
+
+def test_a_ball_in_a_frame_that_is_not_given_is_refused_once():
+    model = pipeline(pathways="static", working_size=128, ignore="map 0 0 1 0.5")
+    frame = shot([person(towards(0, 0, 1))])
+    first, second = (model.process(frame) for _ in range(2))
+    assert "map" in events([first], "refused")[0][2] and not events([second], "refused")
+    assert second.gaze and not model.process(frame, frames={"map": np.eye(4)}).gaze
