@@ -124,10 +124,11 @@ class Attention:
         ]
         known = [Region(**vars(thing) | mark) for thing, mark in zip(things, marks, strict=True)]
         self._last_seen.update((thing.id, thing) for thing in known)
+        wanted = found["weight"].tolist()
         regions = [
             replace(after, score=peaks[before.id]) if index < len(people) else after
             for index, (before, after) in enumerate(zip(things, known, strict=True))
-            if index >= len(people) or before.id in peaks
+            if (before.id in peaks if index < len(people) else wanted[index])
         ]
         regions.sort(key=lambda region: -region.score)
         everyone = []

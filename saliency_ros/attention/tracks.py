@@ -65,6 +65,7 @@ TRACK = np.dtype(
         ("body", float, 3),
         ("extent", float, 2),
         ("faced", bool),
+        ("passing", bool),  # Whether they were walking when last seen.
         ("facing", float),
         ("averted", float),  # Since they last faced the camera.
         ("speaking", float),
@@ -97,8 +98,8 @@ WALKING = math.radians(8)
 _GONE = 1.6
 """A person who is missed for this long while in view has left."""
 
-_MEMORY, _MEMORY_OF_PEOPLE = 30.0, 120.0
-_COASTING = 0.8
+_MEMORY, _MEMORY_OF_PEOPLE, _MEMORY_OF_PASSERS = 30.0, 120.0, 5.0
+_COASTING, _PASSING = 0.8, 0.6
 _TOP_SPEED = math.radians(150)
 _PERSON_LAG, _REGION_LAG, _SALIENCE_LAG, _SIZE_LAG = 0.05, 0.1, 0.12, 0.25
 _FACING_LAG, _COLOUR_LAG, _APPROACH_LAG = 0.15, 0.5, 0.5
@@ -212,7 +213,8 @@ def carry(tracks: Table, move: Points, view: Points, interval: float) -> None:
 @compiled
 def _is_gone(track: Table) -> bool:
     if is_someone(track):
-        return bool(track.missed > _GONE or track.unseen > _MEMORY_OF_PEOPLE)
+        memory = _MEMORY_OF_PASSERS if track.passing else _MEMORY_OF_PEOPLE
+        return bool(track.missed > _GONE or track.unseen > memory)
     feelings = max(track.inhibition, track.habituation, track.restlessness)
     worth_remembering = feelings > 0.05 or track.kind == PERSON or track.dwell > 0
     return bool(track.unseen > _MEMORY or (track.missed > LOST and not worth_remembering))
@@ -257,6 +259,7 @@ def correct(track: Table, sighting: Table, interval: float) -> None:
     if person:  # A body's box also wanders over someone who stays as they were.
         moves = length(track.velocity) > WALKING and (sighting.faced > 0 or sighting.changing >= 0)
     track.moving, track.moved = track.moving + interval if moves else 0.0, track.moved or moves
+    track.passing = track.moving > _PASSING
     track.seen, track.unseen, track.missed = track.seen + interval, 0.0, 0.0
     track.in_view, track.faced, track.weight = True, sighting.faced > 0, sighting.weight
 

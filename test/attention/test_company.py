@@ -50,6 +50,14 @@ def test_someone_whom_the_head_turns_from_has_not_left_until_it_looks_again(stay
     assert events(frames[205:], "appeared", "left") == [("left", 1, "gone")] * (not stays)
 
 
+def test_whoever_stands_where_a_passer_by_was_last_seen_is_someone_else():
+    def head(t):
+        return np.interp(t, [1.5, 2, 8, 8.5], [0, -70, -70, 0])
+
+    frames = watch(lambda t: [face(min(15 * t - 10, 18))], 9, head)
+    assert [person.id for person in frames[-1].people] == [2]
+
+
 def test_the_speaker_has_most_of_the_gaze_and_each_listener_a_glance():
     def script(t):
         voices = [0.9 * (t < 15), 0.1, 0.9 * (t > 15)]

@@ -90,10 +90,13 @@ def test_the_node_and_the_replay_give_equal_messages(graph, tmp_path):
     assert [name for name in kinds if live[name] != offline[name]] == [], node.log()
     kinds_of_event = {json.loads(each.data)["kind"] for each in live["saliency/events"]}
     assert kinds_of_event >= {"gaze", "refused", "released"}
-    graph.until(lambda: "detections carries std_msgs/String; publish" in status().message)
     assert node.log().count("Without hri_msgs") == (not find_spec("hri_msgs"))
     assert all(poses.poses for poses in live["saliency/face_poses"])
     assert all(poses.poses for poses in live["saliency/person_poses"])
+    graph.until(  # A silent camera would hide any other trouble.
+        lambda: "detections carries std_msgs/String; publish" in status().message,
+        lambda: pictures.publish(bytes(serialize(images[-1]))),
+    )
 
 
 def test_a_burst_of_h264_is_decoded_whole_though_most_frames_are_dropped(graph):
