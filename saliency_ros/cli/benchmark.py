@@ -19,7 +19,14 @@ from saliency_ros.compute.device import Task
 from saliency_ros.config import Config
 from saliency_ros.errors import ConfigError, InputError, ModelError
 from saliency_ros.evaluation.peers import OpenCvStack
-from saliency_ros.evaluation.timing import WARM_UP, Contender, intervals, time_in_turns, to_and_fro
+from saliency_ros.evaluation.timing import (
+    WARM_UP,
+    Contender,
+    against_the_best,
+    intervals,
+    time_in_turns,
+    to_and_fro,
+)
 from saliency_ros.media.sources import open_source
 from saliency_ros.pathways.faces.pathway import Faces
 from saliency_ros.pipeline import Pipeline
@@ -78,6 +85,10 @@ def _measure(
         report["whole"] = time_in_turns(contenders | peers, frames, arguments.frames)
         if arguments.topics:
             report["node_megabytes"] = node.peak_megabytes()
+            del report["whole"]["over topics"]["processor"]  # The sender's, not the node's.
+    if peers:
+        whole = report["whole"]
+        report["comparison"] = against_the_best(whole[_OURS], {name: whole[name] for name in peers})
 
     clip = to_and_fro(frames, arguments.frames)
     if arguments.replay:
@@ -114,14 +125,17 @@ def _table(report: dict[str, Any]) -> str:
     title = "{size[0]}×{size[1]}, {model}, {face_detector}, {}, {cores} cores"
     lines = [
         title.format(devices, **report),
-        f"{'ms a frame':<32}{'mean':>8}{'median':>8}{'p99':>8}",
+        f"{'ms a frame':<32}{'mean':>8}{'median':>8}{'p99':>8}{'processor':>11}",
     ]
     alone = {f"{name} alone": times for name, times in report["stages"].items()}
     for name, times in (report["whole"] | alone).items():
-        line = f"{name:<32}" + "".join(f"{value:8.2f}" for value in times.values())
-        if name.startswith(_PEER):
-            line += f"   {times['mean'] / report['whole'][_OURS]['mean']:.1f}× our time"
+        line = f"{name:<32}" + "".join(f"{times[each]:8.2f}" for each in ("mean", "median", "p99"))
+        if "processor" in times:
+            line += f"{times['processor']:11.2f}"
         if name == "over topics":
             line += f"   the node held {report['node_megabytes']} MB"
         lines.append(line)
+    for measure, best in report.get("comparison", {}).items():
+        what = "time" if measure == "mean" else "processor time"
+        lines.append(f"At best the peer takes {best['ratio']:.1f}× our {what} ({best['peer']})")
     return "\n".join(lines)

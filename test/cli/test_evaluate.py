@@ -76,7 +76,11 @@ def test_benchmark_times_us_and_the_peers(saliency, yunet):
     report = json.loads(saliency("benchmark", "--json", *words)[1])
     assert list(report["whole"]) == ["saliency_ros", "OpenCV", "OpenCV, threaded"]
     assert set(report["stages"]) == {"static", "dynamic", "face", "fusion"}
-    assert "our time" in saliency("benchmark", *words)[1]
+    for measure in "mean", "processor":
+        ours, *forms = (times[measure] for times in report["whole"].values())
+        assert report["comparison"][measure]["ratio"] == min(forms) / ours
+    table = saliency("benchmark", *words)[1]
+    assert "our time" in table and "our processor time" in table
 
 
 def test_panoramas_are_scored_by_area(saliency):
