@@ -71,6 +71,7 @@ setup(
     extras_require={
         "gpu": gpu(13),
         "gpu-cuda12": gpu(12),
+        "fleet": ["ray>=2.61"],
         # PyTorch brings a newer setuptools than Ubuntu's, and colcon needs one below 80.
         "train": ["torch>=2.9", "timm>=1.0.15", "transformers>=5", "onnxscript", "setuptools<80"],
         # A community build of ROS 2 Kilted, for machines that have no distribution.

@@ -77,7 +77,12 @@ def _add_run(run: ArgumentParser) -> None:
         )
     run.add_argument("--fps", type=rate, default=30.0, help="a folder's frame rate (default 30)")
     run.add_argument("--stills", action="store_true", help="the frames are unrelated: no motion")
-    run.add_argument("-j", "--jobs", type=count, default=1, help="inputs to process at once")
+    spread = run.add_mutually_exclusive_group()
+    spread.add_argument("-j", "--jobs", type=count, default=1, help="inputs to process at once")
+    spread.add_argument(
+        "--ray", type=address, metavar="HOST:PORT", help="spread the inputs over this Ray cluster"
+    )
+    run.add_argument("--resume", action="store_true", help="skip inputs that are already done")
     run.add_argument("-f", "--force", action="store_true", help="overwrite existing outputs")
 
     bags = run.add_argument_group("bags")
@@ -141,6 +146,14 @@ def count(text: str) -> int:
     if not text.isdecimal() or not 1 <= int(text) <= 1_000_000:
         raise ArgumentTypeError(f"expected a count from 1 to 1000000, not {text!r}")
     return int(text)
+
+
+def address(text: str) -> str:
+    """`HOST:PORT`."""
+    match = re.fullmatch(r"(?:[\w.-]+|\[[\w:]+\]):(\d{1,5})", text, re.ASCII)
+    if not match or not 0 < int(match[1]) < 65536:
+        raise ArgumentTypeError(f"expected an address such as 10.0.0.1:6379, not {text!r}")
+    return text
 
 
 def size(text: str) -> tuple[int, int]:

@@ -33,7 +33,7 @@ def guarded(job: Callable[[], None], verbose: bool, prefix: str) -> int:
     logging.getLogger("saliency_ros").setLevel(logging.DEBUG if verbose else logging.INFO)
     interrupts.received.clear()
     try:
-        with handling(STOP_SIGNALS, _interrupt):
+        with handling(STOP_SIGNALS, interrupt):
             job()
     except (KeyboardInterrupt, SystemExit):
         return _INTERRUPTED
@@ -53,6 +53,7 @@ def handling(numbers: Sequence[int], handler: Any) -> Iterator[None]:
         yield
 
 
-def _interrupt(number: int, _: object) -> NoReturn:
+def interrupt(number: int, _: object) -> NoReturn:
+    """The handler that makes a signal act as Ctrl-C."""
     interrupts.received.append(number)
     raise KeyboardInterrupt

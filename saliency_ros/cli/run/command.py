@@ -14,10 +14,13 @@ from tqdm import tqdm
 from saliency_ros.bags.source import Input
 from saliency_ros.cli.main import STOP_SIGNALS, handling
 from saliency_ros.cli.options import load_config
+from saliency_ros.cli.run.errand import Errand
+from saliency_ros.cli.run.fleet import run_on_ray
 from saliency_ros.cli.run.input import RunInput
 from saliency_ros.cli.run.jobs import run_jobs
-from saliency_ros.cli.run.outputs import map_names, plan_outputs
+from saliency_ros.cli.run.outputs import plan_outputs
 from saliency_ros.cli.run.record import RunRecord
+from saliency_ros.cli.run.resume import is_complete, job_id, map_names
 from saliency_ros.cli.run.writers import RunWriters
 from saliency_ros.config import Config
 from saliency_ros.errors import OutputError
@@ -36,22 +39,40 @@ def main(arguments: Namespace) -> None:
     """Checks everything that it can before it touches an output, then processes the inputs."""
     if arguments.depth:
         arguments.set.append("gaze.use_depth=true")
+    if arguments.ray and not arguments.force:
+        arguments.resume = True
     config = load_config(arguments)
-    plans = plan_outputs(arguments, config)
-    if len(plans) == 1:
-        return _run(arguments, config, arguments.inputs[0], plans[0])
-    at_once = min(arguments.jobs, len(plans))
-    if at_once > 1 and not config.threads:
-        threads = max(len(os.sched_getaffinity(0)) // at_once, 1)
+    plans = dict(zip(arguments.inputs, plan_outputs(arguments, config), strict=True))
+    to_do = {
+        name: plan for name, plan in plans.items() if not _skips(arguments, config, name, plan)
+    }
+    if skipped := len(plans) - len(to_do):
+        _log.info("Skipping %d of %d input(s), whose outputs are complete", skipped, len(plans))
+    at_once = min(arguments.jobs, len(to_do))
+    if not config.threads and (arguments.ray or at_once > 1):
+        threads = 1 if arguments.ray else max(len(os.sched_getaffinity(0)) // at_once, 1)
         config = config.model_copy(update={"threads": threads})
-    jobs = [
-        (name, partial(_run, arguments, config, name, plan))
-        for name, plan in zip(arguments.inputs, plans, strict=True)
-    ]
-    return run_jobs(jobs, at_once, getattr(arguments, "verbose", False))
+    jobs = {name: partial(_run, arguments, config, name, plan) for name, plan in to_do.items()}
+    verbose = getattr(arguments, "verbose", False)
+    if arguments.ray and jobs:
+        identify = {name: partial(job_id, arguments, config, name) for name in jobs}
+        errands = [
+            Errand(name, job, list(plans[name]), identify[name](), identify[name])
+            for name, job in jobs.items()
+        ]
+        run_on_ray(errands, arguments.ray, config, verbose)
+    elif len(plans) > 1:
+        run_jobs(list(jobs.items()), at_once, verbose)
+    elif jobs:
+        jobs[arguments.inputs[0]]()
+
+
+def _skips(arguments: Namespace, config: Config, name: str, outputs: Iterable[Path]) -> bool:
+    return arguments.resume and is_complete(job_id(arguments, config, name), outputs, config)
 
 
 def _run(arguments: Namespace, config: Config, name: str, outputs: dict[Path, str]) -> None:
+    job = job_id(arguments, config, name)  # Before any of the input is read.
     with ExitStack() as stack:
         given = RunInput(name, arguments, config)
         stack.callback(given.source.close)
@@ -65,7 +86,7 @@ def _run(arguments: Namespace, config: Config, name: str, outputs: dict[Path, st
         _log.debug("Settings: %s", config.values())
         topics = {role: topic for topic, role in given.source.roles.items()}
         stream = CameraStream(pipeline, make, topics)
-        record = RunRecord(pipeline, given)
+        record = RunRecord(pipeline, given, job)
         options = WriterOptions(
             rate=given.source.rate,
             describe=record.describe,

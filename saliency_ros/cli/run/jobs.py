@@ -37,8 +37,13 @@ def run_jobs(jobs: Sequence[tuple[str, Callable[[], None]]], at_once: int, verbo
             each.terminate()
         for each in running.values():
             each.join()
+    report_failures(failed, len(jobs))
+
+
+def report_failures(failed: Sequence[str], total: int) -> None:
+    """Raises an error that names the inputs that failed, if any did."""
     if failed:
-        raise SaliencyError(f"{len(failed)} of {len(jobs)} inputs failed: {', '.join(failed)}")
+        raise SaliencyError(f"{len(failed)} of {total} inputs failed: {', '.join(failed)}")
 
 
 def _work(name: str, job: Callable[[], None], verbose: bool) -> None:

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from saliency_ros.bags.names import BAG_SUFFIX, files_of, is_bag
-from saliency_ros.config import PATHWAYS, Config
+from saliency_ros.cli.run.resume import is_from, job_id, map_names
+from saliency_ros.config import Config
 from saliency_ros.errors import OutputError
 from saliency_ros.files import named_files, protect_inputs
 from saliency_ros.media.writers.forms import form_of
@@ -25,6 +26,8 @@ def plan_outputs(arguments: Namespace, config: Config) -> list[dict[Path, str]]:
         raise OutputError("name an output with -o, or use --show")
     if len(inputs) > 1 and (arguments.show or not all(NAME in each for each in patterns)):
         raise OutputError(f"several inputs need {NAME} in each output, as in -o out/{NAME}.mcap")
+    if (arguments.resume or arguments.ray) and (arguments.show or any(map(_is_webcam, inputs))):
+        raise OutputError("--resume and --ray are for files, without a webcam or --show")
     forms = {pattern: form_of(pattern) for pattern in patterns}
     if arguments.maps and set(forms.values()) == {".jsonl"}:
         raise OutputError(".jsonl holds no maps; for --maps add -o with a folder, .npz or .mp4")
@@ -47,18 +50,24 @@ def plan_outputs(arguments: Namespace, config: Config) -> list[dict[Path, str]]:
         if form == "/":
             places += [*recorded_maps(path, map_names(config)), *_maps_at_risk(path, stems, saved)]
     protect_inputs(places, reads + named_files(config.values() | {"config": arguments.config}))
-    for path, form in outputs:
-        taken = any(path.iterdir()) if path.is_dir() else os.path.lexists(path)
-        if taken and not arguments.force:
-            raise OutputError(f"{path} exists; use --force to overwrite it")
-        if form != "/" and path.is_dir():
-            raise OutputError(f"{path} is a folder; give the output another name")
+    for name, plan in zip(inputs, plans, strict=True):
+        job = job_id(arguments, config, name) if arguments.resume else ""
+        for path, form in plan.items():
+            _refuse_if_taken(path, form, arguments, job)
     return plans
 
 
-def map_names(config: Config) -> set[str]:
-    """The pathways that have a map in each result."""
-    return {*PATHWAYS, *config.pathways}
+def _refuse_if_taken(path: Path, form: str, arguments: Namespace, job: str) -> None:
+    taken = any(path.iterdir()) if path.is_dir() else os.path.lexists(path)
+    if taken and not arguments.force and not (arguments.resume and is_from(job, path)):
+        why = ", and is not from this input, these settings and this version" * arguments.resume
+        raise OutputError(f"{path} exists{why}; use --force to overwrite it")
+    if form != "/" and path.is_dir():
+        raise OutputError(f"{path} is a folder; give the output another name")
+
+
+def _is_webcam(name: str) -> bool:
+    return Path(name).is_char_device() or (name.isdecimal() and not Path(name).exists())
 
 
 def _stem(name: str) -> str:

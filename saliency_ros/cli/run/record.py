@@ -10,9 +10,10 @@ from typing import Any
 
 from saliency_ros import __version__
 from saliency_ros.cli.run.input import RunInput
+from saliency_ros.cli.run.resume import output_id
 from saliency_ros.files import replacing
 from saliency_ros.media.durable.syncer import Syncer
-from saliency_ros.media.writers.writer import FORMAT_VERSION
+from saliency_ros.media.writers.writer import FORMAT_VERSION, meta_path
 from saliency_ros.pipeline import Pipeline
 
 _ROOM_FOR_NOTES = 8192
@@ -26,8 +27,8 @@ class RunRecord:
         leftovers: Notes on what lies among the outputs.
     """
 
-    def __init__(self, pipeline: Pipeline, given: RunInput) -> None:
-        self._pipeline, self._given = pipeline, given
+    def __init__(self, pipeline: Pipeline, given: RunInput, job_id: str) -> None:
+        self._pipeline, self._given, self._job_id = pipeline, given, job_id
         self._began = time.perf_counter()
         self.frames, self._seconds = 0, 0.0
         self.complete = False
@@ -78,12 +79,13 @@ class RunRecord:
         }
 
     @contextmanager
-    def kept_in(self, path: Path) -> Iterator[None]:
+    def kept_beside(self, output: Path) -> Iterator[None]:
         """Keeps the record up to date. It says `complete` only once the output is finished."""
+        path = meta_path(output)
 
         def save(complete: bool = False, room: int = _ROOM_FOR_NOTES) -> None:
             with replacing(path) as file:
-                file.write(self._as_json(complete) + b" " * room)
+                file.write(self._as_json(output, complete) + b" " * room)
 
         save()
         self._syncers.append(syncer := Syncer(save))
@@ -97,11 +99,14 @@ class RunRecord:
                 save(complete, room=0)
             except OSError:  # In place, it needs no more disk.
                 with path.open("r+b") as file:
-                    file.write(self._as_json(complete))
+                    file.write(self._as_json(output, complete))
                     file.truncate()
 
-    def _as_json(self, complete: bool) -> bytes:
-        return f"{json.dumps(self.describe() | {'complete': complete}, indent=2)}\n".encode()
+    def _as_json(self, output: Path, complete: bool) -> bytes:
+        record = self.describe() | {"complete": complete, "job_id": self._job_id}
+        if complete:
+            record["output_id"] = output_id(output, self._pipeline.config)
+        return f"{json.dumps(record, indent=2)}\n".encode()
 
     def _notes(self) -> list[str]:
         without = [

@@ -10,7 +10,7 @@ from saliency_ros.cli.run.record import RunRecord
 from saliency_ros.errors import OutputError
 from saliency_ros.media.writers.forms import open_writer
 from saliency_ros.media.writers.png_maps import PngFolder
-from saliency_ros.media.writers.writer import Processed, WriterOptions, meta_path
+from saliency_ros.media.writers.writer import Processed, WriterOptions
 
 _MOST_WAITING = 16
 
@@ -26,7 +26,7 @@ class RunWriters:
         with ExitStack() as stack:
             for path, form in outputs.items():
                 path.parent.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(record.kept_in(meta_path(path)))
+                stack.enter_context(record.kept_beside(path))
                 self._writers[path] = stack.enter_context(closing(open_writer(form, path, options)))
             self._thread = stack.enter_context(ThreadPoolExecutor(1, "saliency-writer"))
             self._files = stack.pop_all()
