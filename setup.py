@@ -51,6 +51,7 @@ setup(
         "huggingface-hub>=1.0",
         "lz4>=4",
         "mcap>=1.2",
+        "ml-dtypes<0.7",  # ONNX imports it, and 0.7 takes 0.45 s over that where 0.6 takes 0.004.
         "numba>=0.60",
         "numpy>=1.26",
         "onnx>=1.16",

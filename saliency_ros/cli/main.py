@@ -5,11 +5,11 @@ import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
 from typing import Any, NoReturn
 
 from saliency_ros import interrupts
 from saliency_ros.cli.arguments import make_parser
+from saliency_ros.compute.memory import import_for_good
 from saliency_ros.errors import SaliencyError
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
     def command() -> None:
         module = "run.command" if arguments.command == "run" else arguments.command
-        import_module(f"saliency_ros.cli.{module}").main(arguments)
+        import_for_good(f"saliency_ros.cli.{module}").main(arguments)
 
     return guarded(command, getattr(arguments, "verbose", False), "saliency")
 

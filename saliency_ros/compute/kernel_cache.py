@@ -5,6 +5,7 @@ to a function or a constant in another file.
 """
 
 import hashlib
+import io
 import pickle
 import sys
 import zlib
@@ -15,9 +16,12 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numba
+import numba.cpython.hashing  # It defines symbols that compiled code may name.
 import numpy as np
 from numba.core import caching, event, serialize
 from numba.core.compiler import CompileResult
+from numba.core.cpu import CPUContext
+from numba.core.runtime import rtsys
 
 from saliency_ros import cache_folders
 from saliency_ros.interrupts import exit_if_interrupted
@@ -45,12 +49,15 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         exit_if_interrupted()
-        context.refresh()
+        if isinstance(context, CPUContext):
+            rtsys.initialize(context)  # `refresh` would load the whole compiler, and SciPy.
+        else:
+            context.refresh()
         name, stamp = self._identify(signature)
         for _, content in cache_folders.copies(name, kernel_folders()):
             if content.startswith(stamp):
                 with suppress(zlib.error, ImportError):  # Torn, or of a module that has moved.
-                    kept = pickle.loads(zlib.decompress(content[len(stamp) :]))
+                    kept = _Unpickler(io.BytesIO(zlib.decompress(content[len(stamp) :]))).load()
                     on_cpu = isinstance(kept, tuple)
                     return CompileResult._rebuild(context, *kept) if on_cpu else kept
         return None
@@ -74,6 +81,19 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
         sources = _ingredients(self._dispatcher, (), set())
         stamp = _digest(self._versions, fields, *sources)
         return f"{function.__module__}.{function.__qualname__}.{variant}.nbc", stamp
+
+
+class _Unpickler(pickle.Unpickler):
+    """Does not import the parts of Numba that were compiled in, one of which imports SciPy.
+
+    Each function's environment names a module for its globals, which only object mode reads.
+    """
+
+    def find_class(self, module: str, name: str) -> Any:
+        found = super().find_class(module, name)
+        if name != "_rebuild_env":
+            return found
+        return lambda home, *rest: found("numba" if home.startswith("numba.") else home, *rest)
 
 
 def _digest(*things: object) -> bytes:

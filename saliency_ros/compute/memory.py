@@ -1,8 +1,10 @@
-"""Hands freed memory back to the system."""
+"""Hands freed memory back to the system, and spares the collector needless work."""
 
 import ctypes
 import gc
 import sys
+from importlib import import_module
+from types import ModuleType
 
 _M_ARENA_MAX = -8
 
@@ -16,6 +18,22 @@ def release_memory() -> None:
     if cuda := sys.modules.get("saliency_ros.compute.gpu.cuda"):
         cuda.release_pools()
     ctypes.CDLL(None).malloc_trim(0)
+
+
+def import_for_good(name: str) -> ModuleType:
+    """Imports a module, and hides all that exists by then from the collector.
+
+    Searching the libraries' objects again and again takes a fifth of their import, and pauses
+    frames later. Call it before any pipeline is made, since that could then never be freed.
+    """
+    if name in sys.modules:
+        return import_module(name)
+    gc.disable()
+    try:
+        return import_module(name)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def use_one_heap() -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 
+from saliency_ros.compute.memory import import_for_good
 from saliency_ros.messages.commands import STEERING
 from saliency_ros.messages.outputs import TOPICS
 from saliency_ros.messages.stream.camera_stream import CameraStream
@@ -45,7 +46,8 @@ class SaliencyNode(StreamNode[_Settings]):
 
     def make_model(self, settings: _Settings) -> "Pipeline":
         """See `StreamNode`."""
-        from saliency_ros.pipeline import Pipeline  # Slow to import.
+        import_for_good("saliency_ros.pipeline")  # Slow to import.
+        from saliency_ros.pipeline import Pipeline
 
         return Pipeline(settings)
 

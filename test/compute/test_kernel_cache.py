@@ -1,3 +1,5 @@
+import os
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -23,6 +25,20 @@ from saliency_ros.compute.kernel import kernel
 @kernel
 def fill(out):
     out[0] = scaled(out[0]) + OFFSET
+"""
+PROGRAM = """
+import sys
+import numpy as np
+from saliency_ros.compute.host import compiled
+@compiled
+def total(values, word):
+    return values.sum() + (hash(word) & 0)
+@compiled
+def twice(values, word):
+    return 2 * total(values, word)
+print(total(np.ones(3), "a"), "scipy.linalg" in sys.modules)
+if sys.argv[1:]:
+    print(twice(np.ones(3), "a"))
 """
 
 
@@ -83,3 +99,15 @@ def test_a_stop_signal_ends_a_compilation_on_any_thread(folder, monkeypatch):
     monkeypatch.setattr(interrupts, "received", [2])
     with ThreadPoolExecutor(1) as pool, pytest.raises(SystemExit):
         pool.submit(numba.njit(double), 1).result()
+
+
+def test_cached_code_runs_without_the_compiler_and_links_into_new_code(tmp_path):
+    (tmp_path / "program.py").write_text(PROGRAM)
+
+    def run(*words):
+        command = [sys.executable, tmp_path / "program.py", *words]
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+        return subprocess.check_output(command, env=environment, text=True).split()
+
+    assert run() == ["3.0", "True"]
+    assert run("and a caller") == ["3.0", "False", "6.0"]
