@@ -235,7 +235,7 @@ class PeopleSettings(Settings):
     """The people whom the learned model finds."""
 
     min_score: float = number(
-        0.7, (0.1, 1), "The least score of a new person. One who was just seen needs less."
+        0.75, (0.1, 1), "The least score of a new person. One who was just seen needs less."
     )
 
 

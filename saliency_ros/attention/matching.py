@@ -29,7 +29,7 @@ _STRIDE = 11.0
 _JUST_SEEN, _DRIFT = 0.25, math.radians(4)
 _UNLIKE, _OTHER_SIZE = 0.45, math.log(2.8)
 _AMONG = math.radians(20)
-_NEWLY_COME, _PART = 1.5, 0.35
+_NEWLY_COME, _PART = 1.5, 0.6
 
 
 @compiled
@@ -49,14 +49,14 @@ def _unlikeness(track: Table, sighting: Table) -> float:
 
 @compiled
 def _shared(a: Table, b: Table) -> tuple[float, float]:
-    """What two bodies' boxes have in common, as a share of the smaller and of the larger."""
+    """What two bodies' boxes have in common, as a share of each."""
     across = math.hypot(a.body[0] - b.body[0], a.body[2] - b.body[2])
     common = 1.0
     for axis, distance in enumerate((across, abs(a.body[1] - b.body[1]))):
         first, second = a.extent[axis], b.extent[axis]
         common *= min(max((first + second - distance) / 2, 0.0), min(first, second))
     areas = a.extent[0] * a.extent[1], b.extent[0] * b.extent[1]
-    return common / min(areas), common / max(areas)
+    return common / areas[0], common / areas[1]
 
 
 @compiled
@@ -74,7 +74,8 @@ def _cost_of_person(track: Table, sighting: Table, interval: float) -> float:
     )
     distance = min(foreseen, last + size) / reach
     resized = abs(math.log(sighting.radius / track.radius)) / _OTHER_SIZE
-    of_smaller, of_larger = _shared(track, sighting)
+    shares = _shared(track, sighting)
+    of_smaller, of_larger = max(shares), min(shares)
     just_seen = track.unseen <= _JUST_SEEN + interval
     by_head = distance < 1 and resized < 1 and (unlike < 1 or (just_seen and foreseen < 2 * size))
     by_body = just_seen and of_smaller > 0.4 and of_larger > 0.15 and not is_picture(track)

@@ -45,11 +45,12 @@ class Pace(NamedTuple):
 
 
 class _Scene(NamedTuple):
-    """What is in view.
+    """What is around.
 
     Attributes:
         nearest: The radius of the nearest person who is known to be alive, or 0.
         speaker: The row of whoever has the floor, or -1.
+        people: How many are known, in view or not.
         on_someone: Whether the target is a person.
     """
 
@@ -68,7 +69,7 @@ def _survey(tracks: Table, interval: float, first: bool) -> _Scene:
         track = tracks[row]
         track.floor = max(track.floor - interval, 0.0)
         on_someone = on_someone or (track.dwell > 0 and is_someone(track))
-        known += is_someone(track) and track.in_view
+        known += is_someone(track)
         if not (track.id and track.life and track.weight and _is_at_hand(track)):
             continue
         nearest = max(nearest, track.radius)

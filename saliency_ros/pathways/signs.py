@@ -14,7 +14,7 @@ from saliency_ros.cameras.lens import Points
 from saliency_ros.compute.host import compiled
 from saliency_ros.frame import Frame
 from saliency_ros.pathways import patches
-from saliency_ros.pathways.faces.boxes import MARKS, Detections
+from saliency_ros.pathways.faces.boxes import CONFIDENCE, MARKS, Detections
 from saliency_ros.pathways.patches import FACE, SIDE
 from saliency_ros.pathways.pathway import Stage, Tables
 
@@ -32,7 +32,7 @@ _MOST = 16
 """Only so many of the largest heads are watched."""
 
 _KEPT_SECONDS = 0.5
-_LOOK_SECONDS, _REFERENCE_SECONDS = 0.2, 2.0
+_LOOK_SECONDS, _REFERENCE_SECONDS, _RESIZED = 0.2, 2.0, 0.2
 _LEAST_CHANGE = 0.18
 """As the shift that would do the same, in the patch's pixels or the image's if larger."""
 
@@ -46,6 +46,9 @@ _RESAMPLING = 0.1
 """The error of shifting a patch, as a share of its slope. Teeth and lips are steep."""
 
 _SPEECH_LAG, _SHORTEST_STEP, _SMALLEST_SPEAKER = 0.45, 0.02, 18
+_TRUST = (8.0, 8.8), (0.2, 1.0)
+"""In the mouth, by the face's confidence: a doubtful face is often hair."""
+
 _STEPS = np.array([[0, 0], [1, 0], [0, 1]]) / 50
 """Short, so as not to cross from one lens into another."""
 
@@ -61,7 +64,7 @@ _HEAD = np.dtype(
         ("since_last", float),
         ("speaking", float),
         ("reference", np.float32, (SIDE, SIDE)),
-        ("reference_at", float, 2),
+        ("reference_axes", float, (3, 2)),
         ("since_reference", float),
         ("until_look", float),
         ("noise", float),
@@ -93,8 +96,10 @@ class Watcher:
             axes = picture.in_staged(self._camera.marks(boxes, _STEPS * squares[:, None]))
             if boxes.shape[1] > MARKS:
                 mouths = (boxes[:, -4:-2] + boxes[:, -2:]) / (2 * squares)
-        boxes, interval = np.ascontiguousarray(boxes[:, :4]), frame.interval or math.inf
-        signs = _watch(self._known, picture.staged, boxes, axes, mouths, interval, self._wrap)
+        places, interval = boxes[:, :4].copy(), frame.interval or math.inf
+        signs = _watch(self._known, picture.staged, places, axes, mouths, interval, self._wrap)
+        if boxes.shape[1] > MARKS:
+            signs[:, SPEAKING] *= np.interp(boxes[:, CONFIDENCE], *_TRUST)
         return {"signs": signs}
 
 
@@ -185,7 +190,8 @@ def _look(head: Any, image: Any, axes: Points, mouth: Points, wraps: bool) -> No
     if not head.known:
         head.last[:] = head.reference[:] = patches.cut(image, axes, wraps)
         head.mouth[:] = SIDE / 2 + FACE * mouth
-        head.known, head.noise, head.reference_at[:] = True, math.inf, axes[0]
+        head.known, head.noise = True, math.inf
+        head.reference_axes[:] = axes
         head.speaking = head.changing = head.since_last = 0.0
         head.since_reference = head.until_look = 0.0
         return
@@ -199,7 +205,7 @@ def _look(head: Any, image: Any, axes: Points, mouth: Points, wraps: bool) -> No
             head.mouth += (SIDE / 2 + FACE * mouth - head.mouth) / 2
             _read_lips(head, patch)
         if head.until_look <= 0:
-            _look_for_change(head, patch, axes)
+            _look_for_change(head, image, patch, axes, wraps)
         head.last[:] = patch
     head.since_last = 0.0
 
@@ -222,19 +228,36 @@ def _read_lips(head: Any, patch: patches.Patch) -> None:
 
 
 @compiled
-def _look_for_change(head: Any, patch: patches.Patch, axes: Points) -> None:
+def _look_for_change(
+    head: Any, image: Any, patch: patches.Patch, axes: Points, wraps: bool
+) -> None:
     """A picture and its surroundings move as one plane, whatever the camera does."""
-    face, warp = (19, 18, 45, 46), patches.shift_between(patch, head.reference)
+    then, side = head.reference_axes, math.hypot(axes[1, 0], axes[1, 1])
+    warp, first = patches.shift_between(patch, head.reference), head.noise == math.inf
     usual = patches.align(patch, head.reference, (6, 6, SIDE - 6, SIDE - 6), warp)
-    error, slope, _ = patches.difference(patch, head.reference, face, warp)
-    blur = abs(slope - patches.difference(head.reference, head.reference, face, 0 * warp)[1])
-    first, head.noise = head.noise == math.inf, min(1.05 * head.noise + 0.01, error, 1.5 * usual)
-    change = math.sqrt(max(error**2 - 2 * head.noise**2 - blur**2, 0.0)) / (slope + 0.1)
-    slide = axes[0] - head.reference_at - (warp[0] * axes[1] + warp[1] * axes[2]) / FACE
+    changed = _differs(head, patch, warp, usual, side)
+    slide = axes[0] - then[0] - (warp[0] * axes[1] + warp[1] * axes[2]) / FACE
     head.changing = SLID if math.hypot(slide[0], slide[1]) > 1 else UNCHANGED
-    if change * min(math.hypot(axes[1, 0], axes[1, 1]) / FACE, 1.0) > _LEAST_CHANGE:
+    # A box that jumps spoils the fit, so the very same pixels are tried too.
+    if changed and not _differs(head, patches.cut(image, then, wraps), 0 * warp, math.inf, side):
+        head.changing = UNCHANGED
+    elif abs(math.log(side / math.hypot(then[1, 0], then[1, 1]))) > _RESIZED:
+        head.changing = NOT_YET_KNOWN
+    elif changed:
         head.changing = CHANGED
     head.changing *= not first
     head.until_look = _LOOK_SECONDS
-    if head.changing > 0 or head.since_reference > _REFERENCE_SECONDS:
-        head.reference[:], head.reference_at[:], head.since_reference = patch, axes[0], 0.0
+    if (head.changing >= 0 and not first) or head.since_reference > _REFERENCE_SECONDS:
+        head.reference[:], head.since_reference = patch, 0.0
+        then[:] = axes
+
+
+@compiled
+def _differs(head: Any, patch: patches.Patch, warp: Points, usual: float, side: float) -> bool:
+    """From the reference, by more than blur and noise explain. The least error is the noise."""
+    face = 19, 18, 45, 46
+    error, slope, _ = patches.difference(patch, head.reference, face, warp)
+    blur = abs(slope - patches.difference(head.reference, head.reference, face, 0 * warp)[1])
+    head.noise = min(1.05 * head.noise + 0.01, error, 1.5 * usual)
+    change = math.sqrt(max(error**2 - 2 * head.noise**2 - blur**2, 0.0)) / (slope + 0.1)
+    return change * min(side / FACE, 1.0) > _LEAST_CHANGE

@@ -1,9 +1,12 @@
 """Between PyTorch modules that give logits and network files."""
 
 import copy
+import itertools
 import logging
 import warnings
 
+import cv2
+import numpy as np
 import onnx
 import torch
 from onnx import numpy_helper
@@ -24,6 +27,24 @@ def export(module: nn.Module, size: InputSize) -> SaliencyNetwork:
         program = torch.onnx.export(whole, example, dynamo=True, opset_version=18, verbose=False)
     assert program is not None
     return SaliencyNetwork(program.model_proto, size)
+
+
+@torch.no_grad()
+def measured_droop(network: SaliencyNetwork) -> float:
+    """How far below a small dot the map's peak lies, as a share of the height."""
+    height, width = network.size.height, network.size.width
+    gaze, errors = reopen(network), []
+    for x, y in itertools.product(np.linspace(0.2, 0.8, 4), repeat=2):
+        image, centre = (
+            np.full((height, width, 3), 110, np.uint8),
+            (round(x * width), round(y * height)),
+        )
+        cv2.circle(image, centre, max(height // 50, 1), (0, 0, 255), cv2.FILLED, cv2.LINE_AA)
+        heights = gaze(torch.tensor(image).permute(2, 0, 1)[None].float()).sigmoid()[0, 0]
+        rows = (heights - heights.max() / 2).clamp(min=0).sum(1).numpy()
+        middle = np.average(np.arange(len(rows)) + 0.5, weights=rows) / len(rows)
+        errors.append(middle - (centre[1] + 0.5) / height)
+    return round(float(np.median(errors)), 4)
 
 
 def reopen(network: SaliencyNetwork) -> TorchNetwork:

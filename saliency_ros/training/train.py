@@ -15,7 +15,7 @@ from saliency_ros.networks.weights import load_network
 from saliency_ros.training.compact import train_student
 from saliency_ros.training.compact_network import CompactNetwork
 from saliency_ros.training.data import GazeTensors, has_gaze, load_gaze, load_pictures
-from saliency_ros.training.export import export, reopen, with_weights
+from saliency_ros.training.export import export, measured_droop, reopen, with_weights
 from saliency_ros.training.joint.distil import add_finder, train_joint
 from saliency_ros.training.loop import Run
 from saliency_ros.training.recipe import Recipe
@@ -51,7 +51,8 @@ def train(recipe: Recipe, datasets: Sequence[Path], output: Path) -> None:
         else:
             student = add_finder(recipe, pictures, run)
         network = export(student, InputSize(recipe.height, recipe.width))
-        replace(network, droop=0 if data else load_network(recipe.weights).droop).write(output)
+        droop = measured_droop(network) if data else load_network(recipe.weights).droop
+        replace(network, droop=droop).write(output)
     elif data:
         torch.backends.cudnn.benchmark = True  # It pays only where the shapes are few.
         trainer = train_salgan if recipe.network == "salgan" else _train_compact
