@@ -203,8 +203,8 @@ def carry(tracks: Table, move: Points, view: Points, interval: float) -> None:
             _scale(place, 1 / size)
         track.nearness /= size
         # Someone who walks out was last seen in view. Only the camera's turning hides that place.
-        needed = min(track.margin - SLACK, 2 * track.radius) if person else 0.0
-        track.in_view = margin(track.last, view) >= max(needed, 0.0)
+        needed = min(track.margin - SLACK, 2 * track.radius if person else 0.0)
+        track.in_view = margin(track.last, view) >= needed
         track.sighting = -1
         if _is_gone(track):
             forget(tracks, row)

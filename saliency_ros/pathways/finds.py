@@ -43,7 +43,7 @@ class Kind(NamedTuple):
 
 PERSON, FACE = Kind(PERSON_CHANNELS, 1.4, 0.7), Kind(FACE_CHANNELS, 1.3, FACE_OVERLAP)
 _FAINTEST = 0.01
-BENEFIT_OF_THE_DOUBT = 0.45
+BENEFIT_OF_THE_DOUBT = 0.4
 """The share of `people.min_score` that is enough for someone who was just seen."""
 
 

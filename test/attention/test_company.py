@@ -149,3 +149,8 @@ def test_a_real_poster_is_told_from_real_people(model, data):
     assert sum(person.picture for person in last.people) >= 2
     people = [p for r in played(model, data / "eval/people/corridor.mp4", 9) for p in r.people]
     assert len({p.id for p in people}) == 3 and all(p.facing and not p.picture for p in people)
+
+
+def test_someone_last_seen_on_the_very_edge_leaves_though_the_camera_drifts():
+    frames = watch(lambda t: [face(29.8)] * (t < 0.3), 2.5, head=lambda t: -0.3 * t, rate=10)
+    assert events(frames, "left") == [("left", 1, "gone")]
