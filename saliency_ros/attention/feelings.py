@@ -105,11 +105,13 @@ def _notice_person(track: Table, interval: float, first: bool) -> None:
     elif track.facing < 0.4:
         track.averted += interval
     track.unstartled += interval
+    # Without poses everyone seems to come while the robot drives, so those just seen must wait.
+    coming = track.approach > _COMING and track.inhibition < 0.5
     if not track.greeted and (first or track.seen >= CONFIRMED):
         track.greeted, track.unstartled = True, math.inf
         if not first:
             _startle(track, NEWCOMER)
-    elif (turned or track.approach > _COMING) and track.unstartled > _SECONDS_BETWEEN_STARTLES:
+    elif (turned or coming) and track.unstartled > _SECONDS_BETWEEN_STARTLES:
         track.unstartled = 0.0
         _startle(track, TURNED if turned else APPROACHING)
 

@@ -78,7 +78,7 @@ def _cost_of_person(track: Table, sighting: Table, interval: float) -> float:
     of_smaller, of_larger = max(shares), min(shares)
     just_seen = track.unseen <= _JUST_SEEN + interval
     by_head = distance < 1 and resized < 1 and (unlike < 1 or (just_seen and foreseen < 2 * size))
-    by_body = just_seen and of_smaller > 0.4 and of_larger > 0.15 and not is_picture(track)
+    by_body = just_seen and of_smaller > 0.3 and of_larger > 0.1 and not is_picture(track)
     if not (by_head or by_body):
         return math.inf
     misfit = min(distance, 1.0) + (min(unlike, 2.0) + min(resized, 1.0) + (1 - of_larger) / 2) / 2
@@ -87,10 +87,12 @@ def _cost_of_person(track: Table, sighting: Table, interval: float) -> float:
 
 @compiled
 def _is_a_part(sightings: Table, rows: Any, index: int) -> bool:
-    """Whether a body lies mostly on someone who is known, as a second box round an arm does."""
+    """Whether a body is too doubtful to be someone new, or lies on someone known like an arm."""
     part = sightings[index]
     if part.kind != PERSON or part.faced:
         return False
+    if part.doubtful:
+        return True
     for other in range(len(sightings)):
         known = other != index and rows[other] >= 0 and sightings[other].kind == PERSON
         if known and _shared(part, sightings[other])[0] > _PART:

@@ -74,7 +74,14 @@ def tabulate(
         weight = min(config.weights.face, 1.0) ** 0.5 if person else 1.0
         kind, moving = tracks.PERSON if person else tracks.THING, each.cue == "dynamic"
         numbers += (*each.direction, *each.point, *box, each.score, kind, weight)
-        numbers += (index < faces, moving, *_UNMEASURED, *seen.signs.get(each.id, _NO_SIGNS))
+        doubtful = faces <= index < len(people) and people[index].score < config.people.min_score
+        numbers += (
+            index < faces,
+            doubtful,
+            moving,
+            *_UNMEASURED,
+            *seen.signs.get(each.id, _NO_SIGNS),
+        )
     sightings = np.array(numbers, float).view(tracks.SIGHTING)
     boxes = np.concatenate([sightings["box"], np.reshape([p.box for p in people], (-1, 4))])
     rays = seen.camera.lens.rays(ranging.outlines(boxes))

@@ -29,6 +29,7 @@ SIGHTING = np.dtype(
         ("kind", float),
         ("weight", float),  # On its appeal. At 0 it is never looked at.
         ("faced", float),
+        ("doubtful", float),
         ("moving", float),
         ("radius", float),
         ("nearness", float),
@@ -201,7 +202,7 @@ def carry(tracks: Table, move: Points, view: Points, interval: float) -> None:
             _move(place, move, track.nearness)
             size = max(length(place), 1e-9)
             _scale(place, 1 / size)
-        track.nearness /= size
+        track.nearness, track.radius = track.nearness / size, track.radius / size
         # Someone who walks out was last seen in view. Only the camera's turning hides that place.
         needed = min(track.margin - SLACK, 2 * track.radius if person else 0.0)
         track.in_view = margin(track.last, view) >= needed

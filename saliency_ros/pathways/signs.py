@@ -96,6 +96,9 @@ class Watcher:
             axes = picture.in_staged(self._camera.marks(boxes, _STEPS * squares[:, None]))
             if boxes.shape[1] > MARKS:
                 mouths = (boxes[:, -4:-2] + boxes[:, -2:]) / (2 * squares)
+                # Enlarging a small input gives a mouth no more detail.
+                scale = max(frame.camera.shape) / max(self._camera.map_shape)
+                mouths *= scale * boxes[:, 2:3] * squares[:, :1] >= _SMALLEST_SPEAKER
         places, interval = boxes[:, :4].copy(), frame.interval or math.inf
         signs = _watch(self._known, picture.staged, places, axes, mouths, interval, self._wrap)
         if boxes.shape[1] > MARKS:

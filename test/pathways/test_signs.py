@@ -47,7 +47,7 @@ def watched(scene, pace, sphere=False, rate=30):
             side, middle = 0.6 * SIDE / scale, (np.array([x, y]) + rng.normal(0, 1, 2)) / scale
             middle[0] = (middle[0] + 320 * sphere) % 640
             box = [*(middle - side / 2), side, side, 9, 0, *[0] * 6, -0.15, 0.26, 0.15, 0.26]
-        frame = SimpleNamespace(interval=1 / rate if index else None)
+        frame = SimpleNamespace(interval=1 / rate if index else None, camera=camera)
         signs.append(watcher(frame, {"faces": np.array([box])})["signs"][0])
     return np.array(signs), watcher
 
