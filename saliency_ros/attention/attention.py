@@ -45,7 +45,8 @@ class Attention:
 
     def __init__(self) -> None:
         self._tracks, self._last_id = np.zeros(tracks.CAPACITY, tracks.TRACK), np.zeros(1, int)
-        self._ids = self._tracks["id"]
+        self._ids, self._in_view = self._tracks["id"], self._tracks["in_view"]
+        self._reported = self._tracks[["id", "nearness", "weight", "facing", "speaking", "still"]]
         self._steering = Steering(self._tracks, self._last_id)
         self._odometry, self._detections = Odometry(), Detections()
         self._last_seen: dict[int, Region] = {}
@@ -68,7 +69,7 @@ class Attention:
         people = people_in(seen)
         things, sightings = self._sightings(seen, people, config, told)
 
-        away = {number for number, row in self._present.items() if not table["in_view"][row]}
+        in_view = self._in_view.copy()
         tracks.carry(table, move, view, seconds)
         rows = matching.associate(table, sightings, seconds, self._last_id)
         if (rows < 0).any():
@@ -76,7 +77,7 @@ class Attention:
             rows = rows[rows >= 0]
         feelings.adapt(table, seconds, gaze.inhibition, gaze.habituation, first)
         people, regions = self._identified(things, people, rows, seen)
-        events = self._comings_and_goings(people, rows, away, first)
+        events = self._comings_and_goings(people, rows, in_view, first)
         events += refusals + self._steering.obey(told.orders, move, view, seconds)
 
         pace = selection.Pace(gaze.min_dwell, gaze.max_dwell, gaze.hysteresis)
@@ -117,14 +118,15 @@ class Attention:
         self, things: list[Region], people: list[Person], rows: NDArray[np.int64], seen: Observation
     ) -> tuple[list[Person], list[Region]]:
         """The people, and the things that are regions, with their tracks' ids."""
-        found, peaks = self._tracks[rows], {region.id: region.score for region in seen.regions}
+        peaks = {region.id: region.score for region in seen.regions}
+        found = self._reported[rows].tolist()
         marks = [
             {"id": number, "distance": 1 / nearness if nearness else None}
-            for number, nearness in found[["id", "nearness"]].tolist()
+            for number, nearness, *_ in found
         ]
         known = [Region(**vars(thing) | mark) for thing, mark in zip(things, marks, strict=True)]
         self._last_seen.update((thing.id, thing) for thing in known)
-        wanted = found["weight"].tolist()
+        wanted = [each[2] for each in found]
         regions = [
             replace(after, score=peaks[before.id]) if index < len(people) else after
             for index, (before, after) in enumerate(zip(things, known, strict=True))
@@ -132,7 +134,7 @@ class Attention:
         ]
         regions.sort(key=lambda region: -region.score)
         everyone = []
-        signs = found[["facing", "speaking", "still"]].tolist()
+        signs = [each[3:] for each in found]
         for person, mark, (facing, speaking, still) in zip(people, marks, signs, strict=False):
             fields = vars(person) | mark | {"picture": still > tracks.PICTURE_AFTER}
             fields |= {"facing": facing > 0.5, "speaking": speaking * (not fields["picture"])}
@@ -141,11 +143,13 @@ class Attention:
         return everyone, regions
 
     def _comings_and_goings(
-        self, people: list[Person], rows: NDArray[np.int64], away: set[int], first: bool
+        self, people: list[Person], rows: NDArray[np.int64], in_view: NDArray[np.bool_], first: bool
     ) -> list[Event]:
         alive, events = set(self._ids.tolist()), []
         for number in [number for number in self._present if number not in alive]:
-            reason = "restart" if first else "forgotten" if number in away else "gone"
+            reason = (
+                "restart" if first else "gone" if in_view[self._present[number]] else "forgotten"
+            )
             events.append(Event(kind="left", id=number, cue="person", reason=reason))
             del self._present[number]
         for number in self._last_seen.keys() - alive:

@@ -55,7 +55,7 @@ class Finish:
         coarse *= factor
 
     def steadied(self, fused: Map, speed: Map, turn: Points | None, interval: float | None) -> Map:
-        """Without a measured `turn` or an `interval`, `fused` as it is."""
+        """Overwrites `fused`, and keeps its greatest value. It needs a `turn` and an `interval`."""
         lag = self._fit.steadying
         if self._past is None or turn is None or interval is None or not lag:
             self._past = fused.copy()
@@ -63,23 +63,28 @@ class Finish:
         angle = math.acos(min(max((turn.trace() - 1) / 2, -1), 1))
         kept = math.exp(-interval / lag) / (1 + (angle * lag / interval / _STEADY_CAMERA) ** 2)
         _blend(self._past, fused, speed, np.float32(kept))
-        return np.asarray(self._past * (fused.max() / max(self._past.max(), 1e-9))).clip(None, 1)
+        np.multiply(self._past, fused.max() / max(self._past.max(), 1e-9), fused)
+        return np.minimum(fused, 1, out=fused)
 
 
 @compiled
 def _raise(planes: Map, faces: Points, gains: Points, margin: float, wraps: bool) -> None:
     _, height, width = planes.shape
     for face in range(len(faces)):
+        if gains[face] <= 0:
+            continue
         left, top, across, down = faces[face]
         x, y, sigma = left + across / 2 - 0.5, top + down / 2 - 0.5, 0.3 * across + margin
         columns = np.arange(int(x - 3 * sigma), int(x + 3 * sigma) + 1)[:width]
-        bell = np.exp(-0.5 * ((columns - x) / sigma) ** 2) * max(gains[face], 0.0)
+        bell = np.exp(-0.5 * ((columns - x) / sigma) ** 2) * gains[face]
+        bell *= (columns >= 0) & (columns < width) | wraps
+        places = (columns % width).astype(np.uint32)
         for row in range(max(int(y - 3 * sigma), 0), min(int(y + 3 * sigma) + 1, height)):
             gain = math.exp(-0.5 * ((row - y) / sigma) ** 2)
-            for index, column in enumerate(columns):
-                if wraps or 0 <= column < width:
-                    for plane in range(len(planes)):
-                        planes[plane, row, column % width] *= 1 + gain * bell[index]
+            for plane in range(len(planes)):
+                line = planes[plane, row]
+                for index in range(len(places)):
+                    line[places[index]] *= 1 + gain * bell[index]
 
 
 @compiled

@@ -147,8 +147,9 @@ def align(now: Patch, then: Patch, zone: tuple[int, int, int, int], warp: Points
                 slopes[6] = now[row, column]
                 for i in range(8):
                     change[i] += weight * slopes[i] * error
+                    line, weighed = normal[i], weight * slopes[i]
                     for j in range(8):
-                        normal[i, j] += weight * slopes[i] * slopes[j]
+                        line[j] += weighed * slopes[j]
                 total, weights = total + weight * abs(error), weights + weight
         for i in range(8):
             normal[i, i] += 1e-3 * weights * (30 if i < 7 else 1e-2)
@@ -170,7 +171,7 @@ def shift_between(now: Patch, then: Patch) -> Points:
             total = np.float32(abs(across) + abs(down))
             for row in range(start, start + FACE, 3):
                 ours, theirs = now[row, start:], then[row + down, start + across :]
-                for column in range(FACE):
+                for column in range(0, FACE, 2):
                     total += abs(ours[column] - theirs[column])
             if total < least:
                 least, warp[0], warp[1] = float(total), across, down

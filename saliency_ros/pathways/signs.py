@@ -207,7 +207,7 @@ def _look(head: Any, image: Any, axes: Points, mouth: Points, wraps: bool) -> No
         if reads_lips:
             head.mouth += (SIDE / 2 + FACE * mouth - head.mouth) / 2
             _read_lips(head, patch)
-        if head.until_look <= 0:
+        if head.until_look <= 0 and head.speaking <= _PLAIN_SPEECH:
             _look_for_change(head, image, patch, axes, wraps)
         head.last[:] = patch
     head.since_last = 0.0
@@ -249,7 +249,7 @@ def _look_for_change(
     elif changed:
         head.changing = CHANGED
     head.changing *= not first
-    head.until_look = _LOOK_SECONDS
+    head.until_look = _LOOK_SECONDS * (2 if head.changing == CHANGED else 1)
     if (head.changing >= 0 and not first) or head.since_reference > _REFERENCE_SECONDS:
         head.reference[:], head.since_reference = patch, 0.0
         then[:] = axes
