@@ -3,7 +3,7 @@ network: joint
 backbone: mobilenetv3_large_100.ra_in1k
 frozen_stages: 2
 bfloat16: true
-steps: 9000
+steps: 8000
 batch: 20
 learning_rate: 2.0e-3
 backbone_rate: 1.0e-3
