@@ -34,7 +34,7 @@ def test_ros2_launch(graph, option, ros2):
     launch = graph.run("ros2", "launch", "saliency_ros", "demo.launch.py", *arguments, *option)
     targets = graph.listen(PointStamped, "saliency/gaze_target")
     graph.until(lambda: len(targets) > 5)
-    assert graph.node.count_publishers(f"{graph.namespace}/cam/image_raw") == 1
+    graph.until(lambda: graph.node.count_publishers(f"{graph.namespace}/cam/image_raw") == 1)
     assert ("saliency360_node" in launch.log()) == ("camera:=panorama" in option)
     os.killpg(launch.pid, signal.SIGINT)
     assert launch.wait(30) == 0
