@@ -15,6 +15,9 @@ from saliency_ros.pathways.faces.boxes import (
     Detections,
 )
 
+SOFT_SHARE, SOFT_MARGINS = 0.3, 80
+"""A soft sigma is this share of the face's width, plus the frame's long side over so many."""
+
 
 class FaceMap:
     """Writes Mᶠ to `out` for faces found in a frame of `shape`, at half its resolution.
@@ -65,7 +68,7 @@ def _to_gaussians(
             total = f32(0)
             for i in range(count):
                 x, y = centre(faces, i)
-                narrow = f32(0.3) * faces[i, WIDTH] + max(width, height) / f32(80)
+                narrow = f32(SOFT_SHARE) * faces[i, WIDTH] + max(width, height) / f32(SOFT_MARGINS)
                 out[1 + i, 0], out[1 + i, 1] = x / f32(2), y / f32(2)
                 out[1 + i, 2] = (narrow if soft else faces[i, WIDTH]) / f32(2)
                 out[1 + i, 3] = (narrow if soft else faces[i, HEIGHT]) / f32(2)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from saliency_ros.cameras.camera import Camera
 from saliency_ros.cameras.lens import Points
 from saliency_ros.compute.host import compiled
+from saliency_ros.fusion.face_map import SOFT_MARGINS, SOFT_SHARE
 from saliency_ros.fusion.learned import Fit
 from saliency_ros.pathways.faces.boxes import Detections
 from saliency_ros.pathways.signs import signs_at
@@ -43,13 +44,8 @@ class Finish:
         gains, peak = self._fit.speaker_gain * (speaking - _SILENT), fused.max()
         for planes in (fused[None], coarse):
             scale = planes.shape[2] / self._shape[1]
-            _raise(
-                planes,
-                scale * faces[:, :4].copy(),
-                gains,
-                scale * max(self._shape) / 80,
-                self._wraps,
-            )
+            margin = scale * max(self._shape) / SOFT_MARGINS
+            _raise(planes, scale * faces[:, :4], gains, margin, self._wraps)
         factor = peak / max(fused.max(), 1e-9)
         fused *= factor
         coarse *= factor
@@ -74,7 +70,7 @@ def _raise(planes: Map, faces: Points, gains: Points, margin: float, wraps: bool
         if gains[face] <= 0:
             continue
         left, top, across, down = faces[face]
-        x, y, sigma = left + across / 2 - 0.5, top + down / 2 - 0.5, 0.3 * across + margin
+        x, y, sigma = left + across / 2 - 0.5, top + down / 2 - 0.5, SOFT_SHARE * across + margin
         columns = np.arange(int(x - 3 * sigma), int(x + 3 * sigma) + 1)[:width]
         bell = np.exp(-0.5 * ((columns - x) / sigma) ** 2) * gains[face]
         bell *= (columns >= 0) & (columns < width) | wraps
