@@ -177,6 +177,8 @@ def test_silence_is_explained_and_drops_are_counted(graph):
     graph.node.create_publisher(CompressedImage, "image/compressed", 1)
     mute = graph.node.create_publisher(Image, "image", qos_profile_sensor_data)
     graph.until(lambda: "image_transport" in node.log() and "best_effort" in status().message)
+    # A publisher can be discovered before its node's name is.
+    graph.until(lambda: "UNKNOWN" not in status().message)
     assert status().level == DiagnosticStatus.WARN
     for fact in (f"{graph.namespace}/image ", "/probe (sensor_msgs/msg/Image", "image/compressed"):
         assert fact in status().message
