@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hub import local_hub
 from hypothesis import settings
+from ros_graph import graph, rclpy, ros2  # noqa: F401 (fixtures)
 
 from saliency_ros import cache_folders
 from saliency_ros.compute.select import gpu_count

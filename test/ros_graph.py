@@ -1,3 +1,5 @@
+"""Fixtures for tests that run real nodes over real topics."""
+
 import os
 import shutil
 import subprocess
