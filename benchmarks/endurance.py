@@ -1,4 +1,4 @@
-"""Measures a real saliency_node over a long run, under overload, idle, at start, and in cycles."""
+"""Measures a real saliency_node: a long run, overload, idling, its own cost, starts and cycles."""
 
 import argparse
 import os
@@ -8,26 +8,31 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import rclpy
+from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PoseArray
+from geometry_msgs.msg import PointStamped, PoseArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 from std_srvs.srv import SetBool
 from visualization_msgs.msg import MarkerArray
 
+from saliency_ros import Calibration, Config, Pipeline
 from saliency_ros.cameras.resize import resized
 from saliency_ros.media.demo_scene import DemoScene
 from saliency_ros.messages.image_message import image_message
 from saliency_ros.messages.stamps import nanoseconds
 from saliency_ros.nodes.support.ros_types import make
+from saliency_ros.settings import parse_assignment
+
+_LENS = [554.256, 0.0, 319.5, 0.0, 554.256, 239.5, 0.0, 0.0, 1.0]
 
 
 class Bench:
@@ -91,8 +96,8 @@ def usage(process: "subprocess.Popen[bytes]") -> tuple[float, int, float]:
     """Resident megabytes, threads, and CPU seconds so far."""
     assert process.poll() is None, "the node has ended"
     status = dict(re.findall(r"(\w+):\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text()))
-    ticks = sum(map(int, Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]))
-    return int(status["VmRSS"]) / 1024, int(status["Threads"]), ticks / os.sysconf("SC_CLK_TCK")
+    seconds = time.clock_gettime(~process.pid << 3 | 2)  # Linux's clock of its processor time.
+    return int(status["VmRSS"]) / 1024, int(status["Threads"]), seconds
 
 
 def soak(bench: Bench) -> None:
@@ -147,6 +152,49 @@ def idle(bench: Bench) -> None:
         print(f"{name}: {100 * (usage(node)[2] - before) / 15:.1f}% of a core")
 
 
+def overhead(bench: Bench) -> None:
+    """The node's processor time for a frame, less a bare pipeline's, at 30 frames a second.
+
+    The two take turns on the same frames and stamps, so that the machine's moods reach both.
+    """
+    node, frames = bench.start("saliency"), bench.frames + bench.frames[::-1]
+    pipeline = Pipeline(Config.from_sources(None, dict(map(parse_assignment, bench.arguments.set))))
+    bench.spin(300, 10, lambda: bench.latencies)
+    lens = bench.node.create_publisher(CameraInfo, "camera_info", 4)
+    pipeline.calibration = Calibration.from_field_of_view((480, 640), 60)
+    stamps = count(time.time_ns(), 10**9 // 30)
+
+    def in_node(frame: Any, stamp_ns: int) -> None:
+        stamp = Time(sec=stamp_ns // 10**9, nanosec=stamp_ns % 10**9)
+        bench.camera.publish(image_message(make, Header(stamp=stamp), frame))
+        lens.publish(CameraInfo(header=Header(stamp=stamp), width=640, height=480, k=_LENS))
+
+    def turn(work: Callable[..., Any], wait: Callable[[float], None], times: list[int]) -> None:
+        began = time.monotonic()
+        for frame, stamp_ns in zip(frames, times, strict=True):
+            work(frame, stamp_ns)
+            wait(max(began + (stamp_ns - times[0]) / 1e9 + 1 / 30 - time.monotonic(), 0))
+
+    for kind, topic in ((PointStamped, "gaze_target"), (Image, "map")):
+        bench.node.create_subscription(kind, f"saliency/{topic}", lambda _: None, 10)
+        rounds = []
+        for _ in range(1 + bench.arguments.rounds):
+            times, answered = [next(stamps) for _ in frames], len(bench.latencies)
+            node_began = usage(node)[2]
+            turn(in_node, bench.spin, times)
+            bench.spin(0.03)
+            whole = (usage(node)[2] - node_began) / (len(bench.latencies) - answered)
+            began = time.process_time()
+            turn(pipeline.process, time.sleep, times)
+            own = (time.process_time() - began) / len(frames)
+            rounds.append([1e3 * whole, 1e3 * own, 1e3 * (whole - own)])
+        low, (whole, own, over), high = np.percentile(rounds[1:], [25, 50, 75], axis=0)
+        print(
+            f"With saliency/{topic} too: the node {whole:.2f} ms a frame, the pipeline {own:.2f}; "
+            f"{over:.2f} over it (quartiles {low[2]:.2f} and {high[2]:.2f})"
+        )
+
+
 def start(bench: Bench) -> None:
     """From starting the process to its first result."""
     seconds = []
@@ -165,24 +213,25 @@ def cycles(bench: Bench) -> None:
     """Configure, activate, a frame, deactivate, clean up."""
     node = bench.start("saliency", "autostart:=false")
     client = bench.node.create_client(ChangeState, "saliency/change_state")
-    for count in range(1, bench.arguments.cycles + 1):
+    for done in range(1, bench.arguments.cycles + 1):
         for name in ("CONFIGURE", "ACTIVATE", "DEACTIVATE", "CLEANUP"):
             bench.call(client, transition=Transition(id=getattr(Transition, f"TRANSITION_{name}")))
             if name == "ACTIVATE":
                 bench.latencies.clear()
                 bench.spin(60, 30, lambda: bench.latencies)
-        if count in (1, 5, 10) or count % 25 == 0:
-            print("After {}: {:.1f} MB, {} threads".format(count, *usage(node)), flush=True)
+        if done in (1, 5, 10) or done % 25 == 0:
+            print("After {}: {:.1f} MB, {} threads".format(done, *usage(node)), flush=True)
 
 
 def main() -> None:
     """Runs one measurement, on this machine alone."""
-    jobs = {job.__name__: job for job in (soak, overload, idle, start, cycles)}
+    jobs = {job.__name__: job for job in (soak, overload, idle, overhead, start, cycles)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("job", choices=jobs)
     parser.add_argument("--bag", help="for soak")
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--cycles", type=int, default=200)
+    parser.add_argument("--rounds", type=int, default=9, help="for overhead; each takes 4 s")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
     if arguments.job == "soak" and not (arguments.bag and arguments.minutes >= 3):

@@ -26,7 +26,6 @@ if TYPE_CHECKING:
 
 _Settings = TypeVar("_Settings", bound=SaliencySettings)
 _DRAWN = "saliency/overlay", "saliency/gaze_view"
-_SECONDS_BETWEEN_CHECKS = 0.5
 
 
 class SaliencyNode(StreamNode[_Settings]):
@@ -64,7 +63,7 @@ class SaliencyNode(StreamNode[_Settings]):
             role: SteeringTopic(self.listening, role, self._on_steering) for role in STEERING
         }
         self._follow_tf()
-        self.listening.every(_SECONDS_BETWEEN_CHECKS, self._follow_tf)
+        self.listening.keep_checking(self._follow_tf)
         if self._humans:
             self.listening.callback(self._humans.lose_everyone)
 

@@ -85,7 +85,10 @@ class Stream(Generic[_Pipeline]):
         self._depths = Depths(is_rectified((topics or {}).get("depth", "")))
         self._infos: deque[Any] = deque(maxlen=_INFOS_KEPT)
         self._lenses, self._mixed_lenses = Interleaving("camera_info"), ""
-        self._was_calibrated = False
+        self._was_calibrated = self._rectifiable = False
+        self._lens: Calibration | None = None
+        self._read_info: Any = None
+        self._read_for: object = None
         self._transforms, self._patience = TransformTree(), Patience(live)
         self._layout = LayoutWatch()
         self._stamps, self._cameras = StampRule(), Interleaving()
@@ -154,6 +157,13 @@ class Stream(Generic[_Pipeline]):
         info = ([each for each in infos if each.header.frame_id in (frame, "")] or infos)[-1]
         setting = config.camera.rectified
         rectified = self._named_rectified if setting == "auto" else bool(setting)
+        if info is not self._read_info or (rectified, shape) != self._read_for:
+            self._read_info, self._read_for = info, (rectified, shape)
+            self._read_lens(info, rectified, shape)
+        self.pipeline.calibration = self._lens
+        return info if self._rectifiable else None
+
+    def _read_lens(self, info: Any, rectified: bool, shape: tuple[int, ...]) -> None:
         lens, doubt, fault = None, "", ""
         try:
             lens, doubt = read_calibration(info, rectified)
@@ -161,12 +171,11 @@ class Stream(Generic[_Pipeline]):
             fault = str(error)
         if self._was_calibrated and not (lens or fault):
             fault = "K has become all zeros"
-        self.pipeline.calibration = lens
+        self._lens, self._rectifiable = lens, bool(lens and not (rectified or doubt))
         self._was_calibrated |= lens is not None
         remedy = "; rays follow camera.field_of_view, so set that or calibrate the camera"
         self._note("camera_info", fault and fault + remedy)
         self._note("a sure camera_info", doubt or (lens and misfit(info, lens, shape)))
-        return info if lens and not (rectified or doubt) else None
 
     def _pose(self, frame: str, stamp_ns: int) -> Points | None:
         config, pose = self.pipeline.config, None

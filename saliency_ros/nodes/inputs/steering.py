@@ -10,7 +10,7 @@ from saliency_ros.nodes.inputs.subscription import MatchedSubscription
 from saliency_ros.nodes.support.ros_types import message_class
 from saliency_ros.nodes.support.scope import Scope
 
-_QUEUE, _SECONDS_BETWEEN_CHECKS = 50, 0.5
+_QUEUE = 50
 
 
 class SteeringTopic:
@@ -30,7 +30,7 @@ class SteeringTopic:
         self._resolved: str = scope.node.resolve_topic_name(self._name)
         self._kind = self.fault = ""
         self._follow()
-        scope.every(_SECONDS_BETWEEN_CHECKS, self._follow)
+        scope.keep_checking(self._follow)
 
     def has_a_publisher(self) -> bool:
         """As far as discovery has got."""

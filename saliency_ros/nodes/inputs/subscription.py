@@ -8,11 +8,10 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription, SubscriptionEventCallbacks
 
 from saliency_ros.errors import InputError
-from saliency_ros.nodes.inputs.wire import read_message
+from saliency_ros.nodes.inputs.wire import ignoring_stamps, read_message
 from saliency_ros.nodes.support.ros_types import message_class
 from saliency_ros.nodes.support.scope import Scope
 
-_SECONDS_BETWEEN_CHECKS = 0.5
 _SECONDS_BETWEEN_WARNINGS = 5.0
 _TF_QUEUE = 100
 
@@ -31,6 +30,8 @@ class MatchedSubscription:
         on_unreadable: Is called for a message that cannot be read.
         timed: Give `callback` the time of sending too, in nanoseconds on the publisher's clock.
             Every subscriber is told the same one; on Humble it is 0.
+        any_stamp: The stamp, with which each message begins, is of no use. So one that differs from
+            the last in nothing else is not read, and `callback` gets the last again.
     """
 
     def __init__(
@@ -46,16 +47,20 @@ class MatchedSubscription:
         fresh: bool = False,
         on_unreadable: Callable[[], None] = lambda: None,
         timed: bool = False,
+        any_stamp: bool = False,
     ) -> None:
         node = scope.node
         self._on_lost, self._latched, self._timed = on_lost, latched, timed
+        self._read: Callable[[bytes], Any] = partial(read_message, kind=kind)
+        if any_stamp:
+            self._read = ignoring_stamps(self._read)
         self._fresh, self._on_unreadable = fresh, on_unreadable
         self._node, self._kind, self._topic, self._callback = node, kind, topic, callback
         self._resolved, self._depth = node.resolve_topic_name(topic), depth
         self._policies = self._offered() or (ReliabilityPolicy.RELIABLE, DurabilityPolicy.VOLATILE)
         self._subscription = self._subscribe()
         scope.callback(lambda: node.destroy_subscription(self._subscription))
-        scope.every(_SECONDS_BETWEEN_CHECKS, self._follow)
+        scope.keep_checking(self._follow)
 
     def _offered(self) -> tuple[ReliabilityPolicy, DurabilityPolicy] | None:
         if self._latched:
@@ -80,7 +85,7 @@ class MatchedSubscription:
         if on_lost:
             events.message_lost = lambda event: on_lost(event.total_count_change)
         told_more = hasattr(Subscription, "CallbackType")
-        take = self._take if told_more else lambda wire: self._take(wire, {})
+        take = self._take if told_more else lambda wire, *_: self._take(wire, {})
         # Raw, because Fast DDS can loop for ever on a message that it fails to deserialise.
         return self._node.create_subscription(
             self._kind, self._topic, take, qos, event_callbacks=events, raw=True
@@ -88,7 +93,7 @@ class MatchedSubscription:
 
     def _take(self, wire: bytes, info: Mapping[str, Any]) -> None:
         try:
-            message = read_message(wire, self._kind)
+            message = self._read(wire)
         except InputError as error:
             text = f"On {self._resolved}, {error}"
             self._node.get_logger().warning(text, throttle_duration_sec=_SECONDS_BETWEEN_WARNINGS)

@@ -1,6 +1,7 @@
 """Turns the bytes of a message into the message."""
 
 import struct
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +13,7 @@ from std_msgs.msg import Header
 from saliency_ros.errors import InputError
 
 _PLAIN_LITTLE_ENDIAN = b"\x00\x01"
-_PREAMBLE = 4
+_PREAMBLE, _STAMP = 4, 8
 
 
 def read_message(wire: bytes, kind: Any) -> Any:
@@ -23,6 +24,20 @@ def read_message(wire: bytes, kind: Any) -> Any:
         return deserialize_message(wire, kind)
     except Exception as error:  # Each middleware raises its own.
         raise InputError(f"a message is not a whole {kind.__name__}") from error
+
+
+def ignoring_stamps(read: Callable[[bytes], Any]) -> Callable[[bytes], Any]:
+    """`read`, but it gives the last message again while nothing but the stamp changes."""
+    known: bytes | None = None
+    message = None
+
+    def read_if_new(wire: bytes) -> Any:
+        nonlocal known, message
+        if (rest := wire[_PREAMBLE + _STAMP :]) != known:
+            message, known = read(wire), rest
+        return message
+
+    return read_if_new
 
 
 class _Reader:

@@ -66,6 +66,12 @@ class ManagedNode(LifecycleNode, Generic[_Settings]):  # type: ignore[misc]
     def follow_enabled(self) -> None:
         """Called when `enabled` changes while the node is active."""
 
+    def make_executor(self) -> Any:
+        """What spins it when it has a process to itself."""
+        executor = SingleThreadedExecutor()
+        executor.add_node(self)
+        return executor
+
     def offer_enable(self, name: str) -> None:
         """Makes the service that sets `enabled`."""
         self.create_service(SetBool, name, self._on_enable)
@@ -225,8 +231,7 @@ def run_node(make_node: Callable[[], ManagedNode[Any]]) -> int:
     log = logging.getLogger("saliency_ros")
     log.setLevel(logging.INFO)
     log.addHandler(_ToRosLog(node))
-    executor = SingleThreadedExecutor()
-    executor.add_node(node)
+    executor = node.make_executor()
     try:
         if node.settings.autostart and not node.start_itself():
             return 1

@@ -1,6 +1,7 @@
 """What the nodes that run a model, or a part of one, on a camera's frames share."""
 
 from abc import abstractmethod
+from functools import partial
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from saliency_ros.nodes.inputs.camera import Arrival, Camera
 from saliency_ros.nodes.inputs.subscription import MatchedSubscription, subscribe_to_tf
 from saliency_ros.nodes.inputs.throughput import Throughput
 from saliency_ros.nodes.support.diagnostics import Diagnostics, Status
+from saliency_ros.nodes.support.executor import LeanExecutor
 from saliency_ros.nodes.support.lifecycle import ManagedNode, describe
 from saliency_ros.nodes.support.ros_types import make
 from saliency_ros.nodes.support.scope import Scope
@@ -46,6 +48,10 @@ class StreamNode(ManagedNode[_Settings]):
     @abstractmethod
     def on_frame(self, arrival: Arrival) -> None:
         """On the worker's thread: gives the frame to `next_stream`, and publishes the outcome."""
+
+    def make_executor(self) -> LeanExecutor:
+        """See `ManagedNode`."""
+        return LeanExecutor(self)
 
     def listen(self) -> None:
         """Begins to take frames."""
@@ -133,11 +139,11 @@ class StreamNode(ManagedNode[_Settings]):
     def subscribe(self) -> None:
         """Begins to take what comes beside the frames."""
         self._hears_tf, stream = False, self.stream
-        MatchedSubscription(self.listening, CameraInfo, "camera_info", stream.on_camera_info)
+        hear_lens = partial(MatchedSubscription, self.listening, CameraInfo, any_stamp=True)
+        hear_lens("camera_info", stream.on_camera_info)
         if self.settings.gaze.use_depth and "depth" in stream.inputs:
             MatchedSubscription(self.listening, Image, "depth", self._on_depth)
-            topic = self._depth_info_topic()
-            MatchedSubscription(self.listening, CameraInfo, topic, stream.on_depth_info)
+            hear_lens(self._depth_info_topic(), stream.on_depth_info)
         if self.needs_poses(self.settings):
             self.subscribe_to_tf()
 
