@@ -26,13 +26,13 @@ from visualization_msgs.msg import MarkerArray
 
 from saliency_ros import Calibration, Config, Pipeline
 from saliency_ros.cameras.resize import resized
+from saliency_ros.compute.memory import reuse_freed_memory
 from saliency_ros.media.demo_scene import DemoScene
+from saliency_ros.messages.camera_info import scaled_camera_info
 from saliency_ros.messages.image_message import image_message
 from saliency_ros.messages.stamps import nanoseconds
 from saliency_ros.nodes.support.ros_types import make
 from saliency_ros.settings import parse_assignment
-
-_LENS = [554.256, 0.0, 319.5, 0.0, 554.256, 239.5, 0.0, 0.0, 1.0]
 
 
 class Bench:
@@ -158,16 +158,18 @@ def overhead(bench: Bench) -> None:
     The two take turns on the same frames and stamps, so that the machine's moods reach both.
     """
     node, frames = bench.start("saliency"), bench.frames + bench.frames[::-1]
+    reuse_freed_memory()  # As the node does.
     pipeline = Pipeline(Config.from_sources(None, dict(map(parse_assignment, bench.arguments.set))))
-    bench.spin(300, 10, lambda: bench.latencies)
-    lens = bench.node.create_publisher(CameraInfo, "camera_info", 4)
-    pipeline.calibration = Calibration.from_field_of_view((480, 640), 60)
+    bench.spin(60, 10, lambda: bench.latencies)
+    infos = bench.node.create_publisher(CameraInfo, "camera_info", 4)
+    pipeline.calibration = lens = Calibration.from_field_of_view((480, 640), 60)
+    info = scaled_camera_info(make, Header(), None, lens, (480, 640))
     stamps = count(time.time_ns(), 10**9 // 30)
 
     def in_node(frame: Any, stamp_ns: int) -> None:
-        stamp = Time(sec=stamp_ns // 10**9, nanosec=stamp_ns % 10**9)
-        bench.camera.publish(image_message(make, Header(stamp=stamp), frame))
-        lens.publish(CameraInfo(header=Header(stamp=stamp), width=640, height=480, k=_LENS))
+        info.header.stamp = Time(sec=stamp_ns // 10**9, nanosec=stamp_ns % 10**9)
+        bench.camera.publish(image_message(make, info.header, frame))
+        infos.publish(info)
 
     def turn(work: Callable[..., Any], wait: Callable[[float], None], times: list[int]) -> None:
         began = time.monotonic()

@@ -1,5 +1,6 @@
 """Visual attention for robots: frames in; saliency, people, regions and a gaze target out."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +27,11 @@ __all__ = [
     "Result",
     "SaliencyError",
 ]
+
+# These libraries' idle threads would spin, for a millisecond a frame. They read this as they load.
+os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_WORKER", "0")
+os.environ.setdefault("OPENCV_THREAD_POOL_ACTIVE_WAIT_MAIN", "0")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 _HOMES = {
     "Calibration": "cameras.pinhole",

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 
 from saliency_ros import interrupts
 from saliency_ros.cli.arguments import make_parser
-from saliency_ros.compute.memory import import_for_good
+from saliency_ros.compute.memory import import_for_good, reuse_freed_memory
 from saliency_ros.errors import SaliencyError
 
 STOP_SIGNALS = signal.SIGINT, signal.SIGTERM
@@ -32,6 +32,7 @@ def guarded(job: Callable[[], None], verbose: bool, prefix: str) -> int:
     logging.basicConfig(format=f"{prefix.replace('%', '%%')}: %(message)s")
     logging.getLogger("saliency_ros").setLevel(logging.DEBUG if verbose else logging.INFO)
     interrupts.received.clear()
+    reuse_freed_memory()
     try:
         with handling(STOP_SIGNALS, interrupt):
             job()

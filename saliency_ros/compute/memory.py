@@ -6,7 +6,9 @@ import sys
 from importlib import import_module
 from types import ModuleType
 
-_M_ARENA_MAX = -8
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_LARGEST_REUSED = 32 << 20
+"""glibc's limit, which holds a 3840×2160 picture."""
 
 
 def release_memory() -> None:
@@ -34,6 +36,15 @@ def import_for_good(name: str) -> ModuleType:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def reuse_freed_memory() -> None:
+    """Has each frame's pictures take the memory of the last one's, until `release_memory`.
+
+    glibc otherwise hands it back in between, and fresh pages cost more than decoding a JPEG.
+    """
+    ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, _LARGEST_REUSED)
+    ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2 * _LARGEST_REUSED)
 
 
 def use_one_heap() -> None:

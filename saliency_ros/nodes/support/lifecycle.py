@@ -16,7 +16,7 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool
 
 from saliency_ros import interrupts
-from saliency_ros.compute.memory import release_memory, use_one_heap
+from saliency_ros.compute.memory import release_memory, reuse_freed_memory, use_one_heap
 from saliency_ros.errors import ConfigError, SaliencyError
 from saliency_ros.nodes.support.parameters import changed, declare_parameters
 from saliency_ros.nodes.support.ros_start import start_ros
@@ -218,6 +218,7 @@ class _ToRosLog(logging.Handler):
 def run_node(make_node: Callable[[], ManagedNode[Any]]) -> int:
     """Runs a node until it ends, or Ctrl-C or SIGTERM; returns the exit status."""
     use_one_heap()
+    reuse_freed_memory()
     background_download.allowed = True
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda received, _: interrupts.received.append(received))
