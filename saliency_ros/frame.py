@@ -14,7 +14,7 @@ class Frame(NamedTuple):
     """What the pipeline knows of one frame before the pathways run.
 
     Attributes:
-        image: As it was given.
+        image: As it was given. A large JPEG's is smaller than the camera's `shape`.
         interval: Seconds since the last frame; None if the stream starts here.
         pose: 4×4, from the optical frame to a fixed one.
         depth: In metres, aligned with the image.

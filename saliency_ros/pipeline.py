@@ -13,6 +13,7 @@ from saliency_ros.attention.regions import Sightings, find_regions
 from saliency_ros.attention.sightings import Observation
 from saliency_ros.attention.steering import Orders
 from saliency_ros.cameras.pinhole import Calibration
+from saliency_ros.cameras.reduced import Decoded
 from saliency_ros.cameras.spherical import SphericalCamera
 from saliency_ros.config import Config, needing_a_reload
 from saliency_ros.errors import ConfigError
@@ -63,7 +64,7 @@ class Pipeline:
 
     def process(
         self,
-        image: NDArray[np.uint8],
+        image: Decoded,
         stamp_ns: int | None = None,
         *,
         pose: ArrayLike | None = None,
@@ -156,7 +157,7 @@ class Pipeline:
 
     def _prepare(
         self,
-        image: NDArray[np.uint8],
+        image: Decoded,
         stamp_ns: int | None = None,
         pose: ArrayLike | None = None,
         depth: NDArray[Any] | None = None,

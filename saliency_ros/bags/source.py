@@ -82,14 +82,15 @@ class BagSource(Source):
         """See `Source`."""
         for each in self.replay(slice(start, None)):
             if isinstance(each, Frame):
-                yield replace(each, image=as_bgr(each.image))
+                yield replace(each, decoded=as_bgr(each.image))
 
     def replay(
         self, frames: slice = EVERYTHING, times_ns: slice = EVERYTHING
     ) -> Iterator[Input | Frame]:
         """Each message, and after an image its frame. Times count from the start of the bag."""
         self.skipped.clear()
-        decoder = _FrameDecoder(self._skip, ImageDecoder(chosen=self.looks_like_depth))
+        images = ImageDecoder(chosen=self.looks_like_depth, needed_side=self.needed_side)
+        decoder = _FrameDecoder(self._skip, images)
         start, stop, index = frames.start or 0, frames.stop or END_OF_TIME, -1
         for recorded, early in self._messages(times_ns):
             role = self.roles[recorded.topic]
@@ -193,7 +194,7 @@ class _FrameDecoder:
             if given is None or given.early:
                 continue
             try:
-                image = self._decoder(picture)
+                image = self._decoder.for_the_model(picture)
             except InputError as error:
                 self._skip(str(error))
                 continue

@@ -19,7 +19,7 @@ from saliency_ros.compute.kernel import Array, columns, kernel, rows, u32
 if TYPE_CHECKING:
     from saliency_ros.cameras.spherical import SphericalCamera
 
-_LONGEST_KEPT, _REDUCED_TO = 2048, 1920
+_LONGEST_KEPT, REDUCED_TO = 2048, 1920
 _LEVELS = 3
 _FRACTION_BITS = 4
 _ONE = 1 << _FRACTION_BITS
@@ -28,9 +28,7 @@ _ONE = 1 << _FRACTION_BITS
 def kept_shape(shape: tuple[int, ...]) -> tuple[int, int]:
     """The size at which a frame of `shape` goes to the device."""
     return (
-        (shape[0], shape[1])
-        if max(shape[:2]) <= _LONGEST_KEPT
-        else fitted_shape(shape, _REDUCED_TO)
+        (shape[0], shape[1]) if max(shape[:2]) <= _LONGEST_KEPT else fitted_shape(shape, REDUCED_TO)
     )
 
 

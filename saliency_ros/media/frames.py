@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from saliency_ros.cameras.reduced import Decoded, whole
+
 DEFAULT_RATE = 30.0
 EVERYTHING = slice(0, None)
 
@@ -19,7 +21,7 @@ class Frame:
     """An image and its place in its source.
 
     Attributes:
-        image: BGR, or in the replay of a bag perhaps grey.
+        decoded: BGR, or in the replay of a bag perhaps grey.
         name: The file that it alone came from.
         header: Its message's, if it came from a bag.
         recorded_ns: When that message was recorded.
@@ -27,10 +29,15 @@ class Frame:
 
     index: int
     stamp_ns: int
-    image: NDArray[np.uint8]
+    decoded: Decoded
     name: str | None = None
     header: Any = None
     recorded_ns: int | None = None
+
+    @property
+    def image(self) -> NDArray[np.uint8]:
+        """At its own size."""
+        return whole(self.decoded)
 
 
 class Source(ABC):
@@ -41,6 +48,7 @@ class Source(ABC):
         length: How many frames there are, if that is known.
         live: Whether frames arrive in their own time.
         layout: The settings that the input itself states, such as its `projection`.
+        needed_side: If it is set, a JPEG may be `Reduced` as far as this long side.
         roles: A bag's topics that are in use, and what for.
         skipped: How many of its messages could not be used, by topic and reason.
     """
@@ -48,6 +56,7 @@ class Source(ABC):
     rate: float
     length: int | None
     live = False
+    needed_side = 0
     layout: Mapping[str, Any] = MappingProxyType({})
     roles: Mapping[str, str] = MappingProxyType({})
     skipped: Mapping[str, Mapping[str, int]] = MappingProxyType({})

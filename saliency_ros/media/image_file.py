@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from saliency_ros.cameras.reduced import Decoded, Reduced, whole
 from saliency_ros.cameras.resize import as_bgr
 from saliency_ros.errors import InputError
 from saliency_ros.media.levels import Levels
@@ -22,6 +24,7 @@ IMAGE_SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tif
 IMAGE_SUFFIXES |= {".avif", ".heic", ".heif", ".hif"}
 MAX_PIXELS = 16384 * 8192
 _MAX_FILE_BYTES = 1 << 30
+_JPEG = b"\xff\xd8"
 _FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP", "PPM", "AVIF")
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, Image.DecompressionBombError)
 
@@ -77,25 +80,52 @@ def decode_image(
                 return to_eight_bits(np.asarray(image).clip(0, 65535).astype(np.uint16))
             if image.mode == "F":
                 raise InputError("its pixels are floating-point, as in a depth image")
-            rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+            return _as_bgr(image)
     except InputError:
         raise
     except UnidentifiedImageError as error:
         raise InputError(f"it is not one of {', '.join(_FORMATS)}, HEIF") from error
     except _DAMAGE as error:
         raise InputError(f"it is damaged or too large ({str(error).strip()})") from error
+
+
+def decode_reduced(content: bytes | memoryview, side: int) -> Reduced | None:
+    """A JPEG at a half, a quarter or an eighth of its size, if its long side still has `side`."""
+    if not side or content[:2] != _JPEG:
+        return None
+    # `decode_image` puts any fault into words.
+    with suppress(*_DAMAGE), _opened(io.BytesIO(content)) as image:
+        width, height = image.size
+        check_size(width, height)
+        # A remainder would shift every pixel a little.
+        exact = [n for n in (2, 4, 8) if width % n == height % n == 0]
+        if fit := [n for n in exact if max(width, height) >= n * side]:
+            image.draft(None, (width // fit[-1], height // fit[-1]))
+            factor = width // image.width
+            ImageOps.exif_transpose(image, in_place=True)
+            return Reduced(_as_bgr(image), factor, partial(decode_image, content, Levels()))
+    return None
+
+
+def _as_bgr(image: Image.Image) -> NDArray[np.uint8]:
+    rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
     return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))
 
 
 def read_image(path: Path, to_eight_bits: Levels | None = None) -> NDArray[np.uint8]:
     """An image file as upright BGR."""
+    return whole(read_frame(path, to_eight_bits or Levels(), 0))
+
+
+def read_frame(path: Path, to_eight_bits: Levels, side: int) -> Decoded:
+    """`read_image`, or `decode_reduced` where that can be."""
     try:
         if path.stat().st_size > _MAX_FILE_BYTES:
             raise InputError("an image file is at most 1 GiB")
-        image = decode_image(path.read_bytes(), to_eight_bits or Levels())
+        content = path.read_bytes()
+        return decode_reduced(content, side) or as_bgr(decode_image(content, to_eight_bits))
     except (OSError, InputError) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
-    return as_bgr(image)
 
 
 def list_images(folder: Path) -> list[Path]:

@@ -14,7 +14,7 @@ from saliency_ros.bags.topics import Wanted
 from saliency_ros.errors import InputError
 from saliency_ros.media.demo_scene import DemoPanorama, DemoScene
 from saliency_ros.media.frames import DEFAULT_RATE, Frame, Source
-from saliency_ros.media.image_file import IMAGE_SUFFIXES, list_images, read_image, read_xmp
+from saliency_ros.media.image_file import IMAGE_SUFFIXES, list_images, read_frame, read_xmp
 from saliency_ros.media.levels import Levels
 from saliency_ros.media.opencv_log import silence_opencv
 from saliency_ros.media.stated_layout import photo_layout
@@ -68,7 +68,7 @@ class ImageFiles(Source):
         """See `Source`."""
         to_eight_bits = Levels()
         for index, path in enumerate(self._paths[start:], start):
-            image = read_image(path, to_eight_bits)
+            image = read_frame(path, to_eight_bits, self.needed_side)
             if not self.layout and photo_layout(read_xmp(path)):
                 self._misread.add(path.name)
             yield Frame(index, round(index * 1e9 / self.rate), image, path.name)

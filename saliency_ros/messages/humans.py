@@ -76,7 +76,7 @@ def _link(out: Outputs, parent: str, child: str, place: Points, axes: Points) ->
 
 
 def _roi(thing: Face | Person, out: Outputs) -> Any:
-    (x, y, width, height), (rows, columns) = thing.box, out.picture.shape[:2]
+    (x, y, width, height), (rows, columns) = thing.box, out.decoded.shape[:2]
     if x + width / 2 > columns:  # Most of it lies past a panorama's seam.
         x -= columns
     edges = np.divide([x, y, x + width, y + height], [columns, rows] * 2).clip(0, 1).tolist()

@@ -9,8 +9,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from saliency_ros.cameras.reduced import Decoded
 from saliency_ros.errors import InputError
-from saliency_ros.media.image_file import check_size, decode_image
+from saliency_ros.media.image_file import check_size, decode_image, decode_reduced
 from saliency_ros.media.levels import Levels
 
 if TYPE_CHECKING:
@@ -156,9 +157,11 @@ class ImageDecoder:
     Args:
         chosen: Whether this very topic was asked for. Only then is a depth encoding a picture,
             and only until the topic carries another.
+        needed_side: The long side that `for_the_model` has to keep; 0 for all there is.
     """
 
-    def __init__(self, *, chosen: bool = False) -> None:
+    def __init__(self, *, chosen: bool = False, needed_side: int = 0) -> None:
+        self._needed_side = needed_side
         self._chosen, self._to_eight_bits = chosen, Levels()
         self._video: VideoStream | None = None
 
@@ -176,6 +179,15 @@ class ImageDecoder:
         """The pictures that a video still holds back at its end."""
         video, self._video = self._video, None
         return video.flush() if video else []
+
+    def for_the_model(self, message: Any) -> Decoded:
+        """The picture, but a large JPEG's at a fraction of its size. That would spoil a mosaic."""
+        if hasattr(message, "format") and "bayer" not in message.format.lower():
+            jpeg = memoryview(message.data)
+            if not is_depth(message) and (reduced := decode_reduced(jpeg, self._needed_side)):
+                self._chosen = False
+                return reduced
+        return self(message)
 
     def __call__(self, message: Any) -> NDArray[np.uint8]:
         """The picture, which may share the message's memory."""

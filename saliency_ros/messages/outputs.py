@@ -13,6 +13,7 @@ from saliency_ros.cameras.axes import in_axes
 from saliency_ros.cameras.camera import Camera
 from saliency_ros.cameras.flat import FlatCamera
 from saliency_ros.cameras.pinhole import Calibration
+from saliency_ros.cameras.reduced import Decoded, pixels_of, whole
 from saliency_ros.config import PATHWAYS, Config
 from saliency_ros.media.writers.cutouts import cut_out
 from saliency_ros.media.writers.overlay import Picture, as_grey_levels, draw_overlay
@@ -45,22 +46,27 @@ class Outputs:
 
     make: Make
     header: Any
-    picture: Picture
+    decoded: Decoded
     result: Result
     config: Config
     calibration: Calibration | None = None
     info: Any = None
     since_ns: int = 0
 
+    @property
+    def picture(self) -> Picture:
+        """The frame at its own size."""
+        return whole(self.decoded)
+
     @cached_property
     def camera(self) -> Camera:
         """The one that gave the rays."""
-        return self.result.panorama or FlatCamera(self.config, self.picture.shape, self.calibration)
+        return self.result.panorama or FlatCamera(self.config, self.decoded.shape, self.calibration)
 
     @property
     def has_picture(self) -> bool:
         """False for the black stand-in of a fusion that has not heard the camera."""
-        return any(self.picture.strides)
+        return any(pixels_of(self.decoded).strides)
 
     def messages(self, build: Callable[["Outputs"], Any]) -> list[Any]:
         """What one of `Topics` has for this frame."""
@@ -86,7 +92,7 @@ class Outputs:
         """Whether there is one in view. The point of one that is not lies on the image's edge."""
         if (gaze := self.result.gaze) is None:
             return False
-        ray = self.camera.lens.rays(np.clip([gaze.point], 0, self.picture.shape[1::-1]))[0]
+        ray = self.camera.lens.rays(np.clip([gaze.point], 0, self.decoded.shape[1::-1]))[0]
         return bool(ray @ gaze.direction > math.cos(math.radians(3)))
 
     def gaze_view(self) -> Any:
@@ -112,7 +118,7 @@ class Outputs:
         if self.result.panorama:
             return None
         degrees, shape = self.config.camera.field_of_view, self.result.saliency.shape
-        lens = self.calibration or Calibration.from_field_of_view(self.picture.shape, degrees)
+        lens = self.calibration or Calibration.from_field_of_view(self.decoded.shape, degrees)
         return scaled_camera_info(self.make, self.header, self.info, lens, shape)
 
     def markers(self) -> Any:

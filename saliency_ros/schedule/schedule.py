@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from saliency_ros.cameras.camera import Camera
 from saliency_ros.cameras.flat import FlatCamera
 from saliency_ros.cameras.pinhole import Calibration
+from saliency_ros.cameras.reduced import Decoded, pixels_of
 from saliency_ros.cameras.spherical import SphericalCamera
 from saliency_ros.clock import FrameClock
 from saliency_ros.compute.memory import release_memory
@@ -73,13 +74,13 @@ class Schedule:
         self,
         config: Config,
         calibration: Calibration | None,
-        image: NDArray[np.uint8],
+        image: Decoded,
         stamp_ns: int | None = None,
         pose: ArrayLike | None = None,
         depth: NDArray[Any] | None = None,
     ) -> Frame:
         """Checks and times a frame, and loads it into a `layout` that fits it."""
-        check_image(image)
+        check_image(pixels := pixels_of(image))
         beside = checked_pose(pose), checked_depth(depth)
         camera = self._camera_for(config, image.shape[:2], calibration)
         fits = camera.buffers == self._buffers
@@ -89,7 +90,7 @@ class Schedule:
         if self._unreleased >= (1 if fits else _MOST_UNRELEASED):
             self._unreleased = 0
             release_memory()
-        frame = Frame(image, *self._clock.advance(stamp_ns), camera, config, *beside)
+        frame = Frame(pixels, *self._clock.advance(stamp_ns), camera, config, *beside)
         self.layout.load(frame)
         return frame
 

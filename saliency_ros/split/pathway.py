@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from saliency_ros.cameras.pinhole import Calibration
+from saliency_ros.cameras.reduced import Decoded
 from saliency_ros.cameras.resize import cells
 from saliency_ros.config import Config
 from saliency_ros.errors import InputError
@@ -26,7 +24,7 @@ class LonePathway:
         self.calibration: Calibration | None = None
         self._schedule = Schedule(config, (name,), fuses=False)
 
-    def process(self, image: NDArray[np.uint8], stamp_ns: int, **beside: Any) -> Finding:
+    def process(self, image: Decoded, stamp_ns: int, **beside: Any) -> Finding:
         """What the pathway finds in the stream's next frame, valid until the one after."""
         frame = self._schedule.prepare(self.config, self.calibration, image, stamp_ns, **beside)
         return self._schedule.layout.run_pathways(frame)[self.name]
@@ -49,7 +47,7 @@ class PathwayStream(Stream[LonePathway]):
         return pathway_named(self.pipeline.name).inputs
 
     def process(
-        self, header: Any, frame: NDArray[np.uint8], arrival_ns: int, sent_ns: int = 0
+        self, header: Any, frame: Decoded, arrival_ns: int, sent_ns: int = 0
     ) -> dict[str, Any]:
         """The message for each of the pathway's parts. See `prepare` for the times."""
         _, moment, _, pose, depth = self.prepare(header, frame, arrival_ns, sent_ns)

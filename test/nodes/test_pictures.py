@@ -10,7 +10,7 @@ from sphere import degrees_between
 pytest.importorskip("rclpy", reason="needs ROS 2, or the 'ros' extra")
 
 from geometry_msgs.msg import PointStamped
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 
 from saliency_ros.errors import ConfigError
 from saliency_ros.nodes.support.settings import SaliencySettings
@@ -39,6 +39,17 @@ def test_a_thermal_topic_labelled_as_depth_is_seen_after_a_flash(graph):
     graph.until(lambda: maps, lambda: send(np.full(grey.shape, 65535)))
     graph.until(lambda: targets, lambda: send(29000 + 6.0 * grey))
     assert_looks_as_at(grey, targets[0])
+
+
+def test_a_large_jpeg_is_looked_at_small_and_shown_whole(graph):
+    graph.start("saliency", *QUICK, "image_transport:=compressed")
+    targets = graph.listen(PointStamped, "saliency/gaze_target")
+    overlays = graph.listen(Image, "saliency/overlay")
+    data = cv2.imencode(".jpg", cv2.resize(FRAME, (960, 720)))[1].tobytes()
+    camera = graph.node.create_publisher(CompressedImage, "image/compressed", 1)
+    graph.until(lambda: targets and overlays, lambda: camera.publish(CompressedImage(data=data)))
+    assert_looks_as_at(FRAME, targets[0])
+    assert (overlays[0].width, overlays[0].height) == (960, 720)
 
 
 @pytest.mark.parametrize("transport", VIDEO)

@@ -11,13 +11,13 @@ from typing import Any
 
 from saliency_ros.bags.source import Input
 from saliency_ros.bags.topics import Wanted
+from saliency_ros.cameras.reduced import Decoded, needed_side, pixels_of
 from saliency_ros.cli.options import load_config
 from saliency_ros.config import Config
 from saliency_ros.errors import InputError
 from saliency_ros.media.frames import EVERYTHING, Frame
 from saliency_ros.media.seen_layout import seen_layout
 from saliency_ros.media.sources import open_source
-from saliency_ros.media.writers.overlay import Picture
 from saliency_ros.media.writers.writer import Processed
 from saliency_ros.messages.commands import STEERING
 from saliency_ros.messages.stream.camera_stream import CameraStream
@@ -68,6 +68,7 @@ class RunInput:
 
     def items(self) -> Iterator[Frame | Input]:
         """The frames, among a bag's other messages. Refuses at once if there is no frame."""
+        self.source.needed_side = needed_side(self.config)
         replay = partial(self.source.replay, self._frames, self._times_ns)
         frames = (item for item in replay() if isinstance(item, Frame))
         first = self._look_at(next(frames, None))
@@ -78,10 +79,10 @@ class RunInput:
     def _look_at(self, first: Frame | None) -> Frame:
         if first is None:
             raise self._no_frames()
-        if (seen := seen_layout(self.config, first.image)) and seen.sure:
+        if (seen := seen_layout(self.config, pixels_of(first.decoded))) and seen.sure:
             self.config = self.config.from_sources(None, seen.settings, self.config.values())
             self.remarks.append(f"{seen.sign}, so the run used {seen.changes}")
-        camera_for(self.config, first.image.shape)  # Refuses a shape that cannot be this camera's.
+        camera_for(self.config, first.decoded.shape)  # Refuses a shape that cannot be its own.
         return first
 
     def process(self, stream: CameraStream, frames: Iterator[Frame]) -> Iterator[Processed]:
@@ -89,14 +90,14 @@ class RunInput:
         waiting: deque[tuple[Frame, dict[str, str]]] = deque()
         began, live = time.perf_counter(), self.source.live
 
-        def arrivals() -> Iterator[tuple[Any, Picture, int]]:
+        def arrivals() -> Iterator[tuple[Any, Decoded, int]]:
             nonlocal began
             for frame in frames:
                 waiting.append((frame, stream.faults))
                 began = time.perf_counter() if live else began
                 yield (
                     frame.header or _header(frame),
-                    frame.image,
+                    frame.decoded,
                     frame.recorded_ns or frame.stamp_ns,
                 )
                 if waiting:  # The next frame's look-ups would change them.

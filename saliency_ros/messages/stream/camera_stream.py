@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from saliency_ros.cameras.axes import OPTICAL_TO_BODY
 from saliency_ros.cameras.lens import Points
 from saliency_ros.cameras.pinhole import Calibration
+from saliency_ros.cameras.reduced import Decoded, pixels_of
 from saliency_ros.clock import Moment, StampRule
 from saliency_ros.config import Config
 from saliency_ros.errors import ConfigError, InputError
 from saliency_ros.media.seen_layout import LayoutWatch
-from saliency_ros.media.writers.overlay import Picture
 from saliency_ros.messages.camera_info import is_rectified, misfit, read_calibration
 from saliency_ros.messages.image_message import read_plane
 from saliency_ros.messages.outputs import Make, Outputs
@@ -128,7 +128,7 @@ class Stream(Generic[_Pipeline]):
         self._transforms.add(message, static)
         self._patience.wake()
 
-    def prepare(self, header: Any, frame: Picture, arrival_ns: int, sent_ns: int = 0) -> Prepared:
+    def prepare(self, header: Any, frame: Decoded, arrival_ns: int, sent_ns: int = 0) -> Prepared:
         """Times the next frame, finds its pose and its depth, and gives the pipeline its lens.
 
         `sent_ns` stands in for a stamp that says nothing, since every process is told the same.
@@ -141,7 +141,7 @@ class Stream(Generic[_Pipeline]):
         self._note(
             "a camera of its own", self._cameras.see(given_frame, frame) or self._mixed_lenses
         )
-        self._note("a sure layout", self._layout.doubt(config, frame))
+        self._note("a sure layout", self._layout.doubt(config, pixels_of(frame)))
         if config.frame_id:
             header = self._make("std_msgs/Header", stamp=header.stamp, frame_id=config.frame_id)
         info = self._calibrate(given_frame, frame.shape)
@@ -258,13 +258,13 @@ class CameraStream(Stream["Pipeline"]):
         except ConfigError as error:
             self.pipeline.refuse(str(error))
 
-    def process(self, header: Any, frame: Picture, arrival_ns: int, sent_ns: int = 0) -> Outputs:
+    def process(self, header: Any, frame: Decoded, arrival_ns: int, sent_ns: int = 0) -> Outputs:
         """Runs on a decoded image. See `prepare` for the times."""
         (stamp_ns, *beside), outputs = self._begin(header, frame, arrival_ns, sent_ns)
         named = dict(zip(("pose", "depth", "detections", "frames"), beside, strict=True))
         return outputs(self.pipeline.process(frame, stamp_ns, **named))
 
-    def replay(self, frames: Iterable[tuple[Any, Picture, int]]) -> Iterator[Outputs]:
+    def replay(self, frames: Iterable[tuple[Any, Decoded, int]]) -> Iterator[Outputs]:
         """`process` for each, through `Pipeline.replay`. Call the `on_` methods from `frames`."""
         waiting: deque[Callable[[Result], Outputs]] = deque()
 
@@ -278,7 +278,7 @@ class CameraStream(Stream["Pipeline"]):
             yield waiting.popleft()(result)
 
     def _begin(
-        self, header: Any, frame: Picture, *times: int
+        self, header: Any, frame: Decoded, *times: int
     ) -> tuple[tuple[Any, ...], Callable[[Result], Outputs]]:
         """What `Pipeline.replay` takes after the image, and what makes the frame's outputs."""
         heard, given = self.steering.take(), header

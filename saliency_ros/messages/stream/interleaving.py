@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from saliency_ros.cameras.reduced import Decoded, pixels_of
 from saliency_ros.media.writers.overlay import Picture
 
 _REMEMBERED, _WATCHED, _RETURNS = 8, 30, 2
@@ -23,13 +24,13 @@ class Interleaving:
         self._looks = np.zeros((_REMEMBERED, _THUMBNAIL[0] * _THUMBNAIL[1]), np.float32)
         self._returns: deque[bool] = deque(maxlen=_WATCHED)
 
-    def see(self, frame_id: str, picture: Picture) -> str:
+    def see(self, frame_id: str, picture: Decoded) -> str:
         """`hear`, for a frame. Two cameras of one kind may differ only in what they show."""
-        look = _look(picture)
+        look = _look(pixels_of(picture))
         likeness = self._looks @ look
         self._looks[1:], self._looks[0] = self._looks[:-1], look
         cut_back = likeness[0] < _UNLIKE and likeness.max() > _ALIKE
-        return self.hear(f"{frame_id!r:.60} at {picture.shape[1]}×{len(picture)}", cut_back)
+        return self.hear(f"{frame_id!r:.60} at {picture.shape[1]}×{picture.shape[0]}", cut_back)
 
     def hear(self, name: str, cut_back: bool = False) -> str:
         """Takes what tells the next message's camera. Returns any cause and remedy."""

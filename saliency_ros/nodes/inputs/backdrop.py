@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from saliency_ros.media.writers.overlay import Picture
+from saliency_ros.cameras.reduced import Decoded
 from saliency_ros.messages.stamps import nanoseconds
 from saliency_ros.nodes.inputs.camera import Arrival, Camera
 from saliency_ros.nodes.inputs.throughput import Throughput
@@ -26,13 +26,13 @@ class Backdrop:
         self._recent: deque[Arrival] = deque(maxlen=_KEPT)
         scope.every(_SECONDS_BETWEEN_CHECKS, self._follow)
 
-    def picture(self, stamp_ns: int, shape: tuple[int, int]) -> Picture:
+    def picture(self, stamp_ns: int, shape: tuple[int, int]) -> Decoded:
         """The picture of that size nearest to the stamp, or a black one that takes no memory."""
         fitting = [each for each in reversed(self._recent.copy()) if each.frame.shape[:2] == shape]
         if not fitting:
             return np.broadcast_to(np.uint8(0), (*shape, 3))
         gaps = [abs(nanoseconds(each.header.stamp) - stamp_ns) for each in fitting]
-        nearest: Picture = fitting[gaps.index(min(gaps))].frame
+        nearest: Decoded = fitting[gaps.index(min(gaps))].frame
         return nearest
 
     def _follow(self) -> None:

@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from saliency_ros.cameras.reduced import Decoded
 from saliency_ros.errors import InputError
-from saliency_ros.media.writers.overlay import Picture
 from saliency_ros.messages.image_message import (
     TRANSPORTS,
     ImageDecoder,
@@ -29,7 +29,7 @@ class Arrival(NamedTuple):
     """A decoded frame, when it came on the monotonic clock, and when it was sent or else 0."""
 
     header: Any
-    frame: Picture
+    frame: Decoded
     arrival_ns: int
     sent_ns: int
 
@@ -44,6 +44,7 @@ class Camera:
         throughput: Throughput,
         work: Callable[[Arrival], None],
         fail: Callable[[Exception], None],
+        needed_side: int = 0,
     ) -> None:
         self._node = node = scope.node
         self._throughput, self._work, self._fail = throughput, work, fail
@@ -56,7 +57,8 @@ class Camera:
         renamed = node.resolve_topic_name("image") != node.resolve_topic_name(
             "image", only_expand=True
         )
-        self._decode = ImageDecoder(chosen=renamed or is_infrared(self.topic))
+        chosen = renamed or is_infrared(self.topic)
+        self._decode = ImageDecoder(chosen=chosen, needed_side=needed_side)
         self._worker: NewestWorker[tuple[Any, int, int]] = NewestWorker(self._on_newest)
         scope.callback(self._worker.stop)
         MatchedSubscription(
@@ -79,7 +81,8 @@ class Camera:
     def _on_newest(self, received: tuple[Any, int, int]) -> None:
         (message, arrival_ns, sent_ns), began_ns = received, time.monotonic_ns()
         try:
-            self._work(Arrival(message.header, self._decode(message), arrival_ns, sent_ns))
+            frame = self._decode.for_the_model(message)
+            self._work(Arrival(message.header, frame, arrival_ns, sent_ns))
         except Exception as error:  # Whatever went wrong, it costs this frame only.
             self._fail(error)
         else:

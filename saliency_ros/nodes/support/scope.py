@@ -30,7 +30,7 @@ class Scope(ExitStack):
         return timer
 
     def keep_checking(self, check: Callable[[], None]) -> None:
-        """Calls `check` twice a second. A node's checks share a timer, since each waking is dear."""
+        """Calls `check` twice a second. A node's checks share a timer, since waking is dear."""
         if self.node not in _checks:
             _checks[self.node] = []
             Scope(self.node).every(_SECONDS_BETWEEN_CHECKS, partial(_run, _checks[self.node]))

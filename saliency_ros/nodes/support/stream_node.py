@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from sensor_msgs.msg import CameraInfo, Image
 
+from saliency_ros.cameras.reduced import needed_side
 from saliency_ros.config import needing_a_reload
 from saliency_ros.errors import ConfigError
 from saliency_ros.messages.stream.camera_stream import Stream
@@ -55,9 +56,9 @@ class StreamNode(ManagedNode[_Settings]):
 
     def listen(self) -> None:
         """Begins to take frames."""
-        transport = self.settings.image_transport
+        transport, side = self.settings.image_transport, needed_side(self.settings)
         self._camera = Camera(
-            self.listening, transport, self.throughput, self.on_frame, self.skip_frame
+            self.listening, transport, self.throughput, self.on_frame, self.skip_frame, side
         )
         self.get_logger().info(f"Listening to {self._camera.topic}: {self.job()}")
 
