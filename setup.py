@@ -37,6 +37,7 @@ setup(
             "photographs/*",
             "networks/*.onnx",
             "nodes/inputs/*.xml",
+            "nodes/web/page/*",
             "training/recipes/*.yaml",
         ]
     },
@@ -47,6 +48,7 @@ setup(
         files("config", "*"),
     ],
     install_requires=[
+        "aiohttp>=3.9",
         "av>=14.1",
         "huggingface-hub>=1.0",
         "lz4>=4",
@@ -118,6 +120,7 @@ setup(
             f"simulator_node = {NAME}.nodes.simulator:main",
             f"player_node = {NAME}.nodes.player:main",
             f"source_node = {NAME}.nodes.source:main",
+            f"web_node = {NAME}.nodes.web.node:main",
         ]
     },
     zip_safe=False,

@@ -5,14 +5,15 @@ from pathlib import Path
 from typing import get_args
 
 from saliency_ros.config import Config
+from saliency_ros.nodes.simulator_settings import SimulatorSettings
 from saliency_ros.nodes.support.settings import (
     FusionSettings,
     HeadNodeSettings,
     PathwaySettings,
     SaliencySettings,
-    SimulatorSettings,
     SourceSettings,
 )
+from saliency_ros.nodes.web.settings import WebSettings
 from saliency_ros.settings import Settings, limits
 from saliency_ros.training.recipe import Recipe
 
@@ -20,6 +21,10 @@ INTRODUCTION = """# Parameters
 
 Written by `python docs/write_parameters.py`. The same names serve `Config.load`, `--set`, YAML
 files (nested or dotted) and ROS parameters. A relative path starts from the working directory.
+"""
+SIMULATOR_LAYOUT = """\
+It also takes `projection`, whose default here is `auto`, and the pipeline's other settings that
+[describe the source's camera](demo.md#footage).
 """
 
 
@@ -47,7 +52,9 @@ def page() -> str:
         table("`fusion_node`, beside those", FusionSettings, SaliencySettings),
         table("`head_node`", HeadNodeSettings),
         table("`source_node`", SourceSettings),
-        table("`simulator_node`", SimulatorSettings),
+        table("`simulator_node`", SimulatorSettings, Config),
+        SIMULATOR_LAYOUT,
+        table("`web_node`", WebSettings),
         table("`saliency train`", Recipe),
     ]
     return "\n".join([INTRODUCTION, *sections])

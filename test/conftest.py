@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 from pathlib import Path
 
@@ -36,6 +37,15 @@ def hub(monkeypatch):
     with local_hub() as server:
         monkeypatch.setenv("HF_ENDPOINT", server.address)
         yield server
+
+
+@pytest.fixture
+def page():
+    api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium")
+    with api.sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium).new_page()
 
 
 @pytest.fixture(scope="session")

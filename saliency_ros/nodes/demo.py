@@ -1,133 +1,160 @@
-"""`make demo`: runs the nodes on a simulated head or a video, and watches their topics."""
+"""`make demo`: real nodes steer a simulated head, in its own room or in your footage."""
 
 import argparse
 import math
 import os
 import signal
+import socket
 import sys
 import time
-from collections import deque
+from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import numpy as np
 import rclpy
-from geometry_msgs.msg import PointStamped
-from sensor_msgs.msg import Image, JointState
+import yaml
+from rclpy.executors import SingleThreadedExecutor
 
 from saliency_ros.bags.names import files_of
-from saliency_ros.errors import OutputError
+from saliency_ros.config import Config
+from saliency_ros.errors import ConfigError, OutputError, SaliencyError
 from saliency_ros.files import named_files, protect_inputs
-from saliency_ros.media.frames import DEFAULT_RATE
-from saliency_ros.media.writers.video_writer import VideoWriter
-from saliency_ros.messages.image_message import ImageDecoder
-from saliency_ros.messages.stamps import nanoseconds
+from saliency_ros.nodes.demo_viewer import Viewer
+from saliency_ros.nodes.simulator_settings import SimulatorSettings
 from saliency_ros.nodes.support.ros_start import start_node, start_ros
+from saliency_ros.nodes.support.scope import Scope
+from saliency_ros.nodes.web.settings import PORT
+from saliency_ros.settings import parse_assignment
+from saliency_ros.simulation.footage import Footage
+from saliency_ros.simulation.play import Play
+from saliency_ros.simulation.settings import LAYOUT
 
 _SECONDS_TO_START = 300.0
-_SECONDS_BETWEEN_LINES = 0.5
+_CUE = "head/cue:=panorama/saliency/gaze_target"
 
 
-class _Viewer:
-    def __init__(self, video: VideoWriter) -> None:
-        self._video, self._decode = video, ImageDecoder()
-        self.arrivals: list[float] = []
-        self._printed = -math.inf
-        self._rooms: deque[Image] = deque(maxlen=30)
-        self._head = ""
-        self.awaits_room = False
-
-    def on_room(self, message: Image) -> None:
-        self._rooms.append(message)
-
-    def on_joints(self, message: JointState) -> None:
-        pan, tilt = (-math.degrees(angle) for angle in message.position)
-        self._head = f"; the head is {pan:+5.1f}° right, {tilt:+5.1f}° up"
-
-    def on_overlay(self, message: Image) -> None:
-        if self.awaits_room and not self._rooms:
-            return
-        self.arrivals.append(time.monotonic())
-        stamp_ns, picture = nanoseconds(message.header.stamp), self._decode(message)
-        if self._rooms:
-            room = min(self._rooms, key=lambda each: abs(nanoseconds(each.header.stamp) - stamp_ns))
-            picture = np.vstack([self._decode(room), picture])
-        self._video.write(picture, stamp_ns)
-
-    def on_target(self, message: PointStamped) -> None:
-        now, point = time.monotonic(), message.point
-        if self.arrivals and now - self._printed >= _SECONDS_BETWEEN_LINES:
-            self._printed = now
-            pan = math.degrees(math.atan2(point.x, point.z))
-            tilt = math.degrees(math.atan2(-point.y, math.hypot(point.x, point.z)))
-            bearing = self._head or f": {pan:+5.1f}° right, {tilt:+5.1f}° up"
-            print(
-                f"{now - self.arrivals[0]:4.1f} s  gaze target ({point.x:+.2f}, {point.y:+.2f}, "
-                f"{point.z:+.2f}) m{bearing}",
-                flush=True,
-            )
+def _arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--source", default="", help="a video, a panorama, a bag or a webcam's index to look into")
+    add("--topic", default="", help="the camera's topic, in a bag that has several")
+    add("--no-head", action="store_true", help="a fixed camera that sees the whole source")
+    add("--panorama", action="store_true", help="a fixed 360° camera, in place of the head")
+    add("--rate", type=float, default=0.0, help="the camera's frames a second")
+    add("--seconds", type=float, default=12.0, help="how long to record (default: 12)")
+    add("--stay", action="store_true", help="then go on until Ctrl-C, for the live page")
+    add("--port", type=int, help=f"the live page's (default: {PORT}, or any if that is taken)")
+    add("--output", type=Path, default=Path("out/demo.mp4"), help="default: out/demo.mp4")
+    add("--set", action="append", default=[], metavar="KEY=VALUE", help="a pipeline's setting")
+    return parser.parse_args()
 
 
-def _watch(arguments: argparse.Namespace, viewer: _Viewer, stack: ExitStack) -> None:
-    source = arguments.source or ("demo360" if arguments.panorama else "")
+def _parameters(values: dict[str, Any]) -> list[str]:
+    """As ROS arguments. Text is quoted, since ROS would read `0` or `a: b` as YAML."""
+    texts = {
+        name: yaml.safe_dump(value, default_style="'", default_flow_style=True, width=sys.maxsize)
+        if isinstance(value, str | list)
+        else value
+        for name, value in values.items()
+    }
+    return [word for name, text in texts.items() for word in ("-p", f"{name}:={text}".strip())]
+
+
+class _Plan(NamedTuple):
+    """Each node's ROS arguments, and the camera's rate if that is known."""
+
+    nodes: dict[str, list[str]]
+    rate: float = 0.0
+
+
+def _fixed_camera(arguments: argparse.Namespace, settings: dict[str, Any]) -> _Plan:
+    if arguments.topic:
+        raise ConfigError("--topic needs the head; leave out --panorama and --no-head")
+    name = arguments.source or ("demo360" if arguments.panorama else "demo")
+    rate = arguments.rate or (10.0 if name == "demo360" else 0.0)
+    source = {"source": name, "rate": rate, "parent_frame": "room"}
     saliency = "saliency360" if arguments.panorama else "saliency"
-    wanted = {saliency: [each.replace("=", ":=", 1) for each in arguments.set]}
-    if source:
-        quoted, rate = source.replace("'", "''"), ["rate:=10"] if source == "demo360" else []
-        wanted["source"] = [f"source:='{quoted}'", "parent_frame:=room", *rate]
-    else:
-        wanted |= {"simulator": [], "head": []}
-    nodes = [
-        start_node(stack, name, *(word for each in parameters for word in ("-p", each)))
-        for name, parameters in wanted.items()
-    ]
-    viewer.awaits_room = not source
+    return _Plan({"source": _parameters(source), saliency: _parameters(settings)}, rate)
+
+
+def _head(arguments: argparse.Namespace, settings: dict[str, Any]) -> _Plan:
+    # These describe the footage. The head's own camera is always an upright pinhole.
+    layout = {name: settings.pop(name) for name in list(settings) if name.startswith(LAYOUT)}
+    if layout and not arguments.source:
+        raise ConfigError(f"{min(layout)} describes footage; name some with --source")
+    given = {name: getattr(arguments, name) for name in ("source", "topic", "rate")} | layout
+    scene = SimulatorSettings.from_sources(None, given)
+    nodes = {"simulator": _parameters(given | {"command": True}), "head": ["-r", _CUE]}
+    with closing(Footage(scene, "--topic ") if scene.source else Play()) as world:
+        if world.spherical:  # It looks for people alone, since its frames are far apart.
+            all_round = settings | {"pathways": ["static", "face"], "weights.static": 0.0}
+            all_round["threads"] = 1
+            nodes["saliency360"] = ["-r", "__ns:=/panorama", *_parameters(all_round)]
+        return _Plan(nodes | {"saliency": _parameters(settings)}, scene.rate or world.rate)
+
+
+def _free_port() -> int:
+    with suppress(OSError), socket.create_server(("127.0.0.1", PORT)):
+        return PORT
+    return 0
+
+
+def _run(arguments: argparse.Namespace, plan: _Plan, viewer: Viewer, stack: ExitStack) -> None:
+    port = _free_port() if arguments.port is None else arguments.port
+    nodes = [start_node(stack, "web", *_parameters({"port": port}))]
     start_ros([])
     stack.callback(rclpy.shutdown)
-    node = rclpy.create_node("demo_viewer")
-    node.create_subscription(Image, "saliency/overlay", viewer.on_overlay, 10)
-    node.create_subscription(PointStamped, "saliency/gaze_target", viewer.on_target, 10)
-    node.create_subscription(Image, "simulator/room", viewer.on_room, 10)
-    node.create_subscription(JointState, "joint_states", viewer.on_joints, 1)
-    deadline = time.monotonic() + _SECONDS_TO_START
-    while time.monotonic() < deadline and all(each.poll() is None for each in nodes):
-        rclpy.spin_once(node, timeout_sec=0.2)
-        if viewer.arrivals:
-            deadline = viewer.arrivals[0] + arguments.seconds
-    if any(each.poll() for each in nodes):
-        viewer.arrivals.clear()
+    node, executor = rclpy.create_node("demo_viewer"), SingleThreadedExecutor()
+    executor.add_node(node)
+
+    def spin_until(done: Callable[[], object], seconds: float = math.inf) -> None:
+        deadline = time.monotonic() + seconds
+        while not done():
+            if time.monotonic() > deadline or any(each.poll() for each in nodes):
+                raise SaliencyError("The demo did not run to its end; the nodes' messages say why")
+            executor.spin_once(timeout_sec=0.2)
+
+    with Scope(node) as recording:
+        viewer.listen(recording, with_head="head" in plan.nodes)
+        for name, words in plan.nodes.items():
+            nodes.append(start_node(stack, name, *words))
+            if name == "saliency360" and "head" in plan.nodes:
+                # The footage starts when the head's camera is heard, and must not be missed.
+                spin_until(lambda: node.count_subscribers("panorama/image"), _SECONDS_TO_START)
+        spin_until(lambda: viewer.frames > 1, _SECONDS_TO_START)
+        spin_until(lambda: viewer.seconds >= arguments.seconds)
+    if arguments.stay:
+        viewer.close()
+        print("The nodes and the live page go on until Ctrl-C.", flush=True)
+        spin_until(lambda: False)
 
 
 def main() -> int:
-    """Prints the gaze targets and the rate, and leaves an overlay video."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--source", help="a video or a webcam's index, in place of the head")
-    parser.add_argument("--panorama", action="store_true", help="use a 360° camera")
-    parser.add_argument("--seconds", type=float, default=12.0)
-    parser.add_argument("--output", type=Path, default=Path("out/demo.mp4"))
-    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    arguments = parser.parse_args()
+    """Prints what happens and the rate, and leaves a video."""
+    arguments = _arguments()
     reads = named_files({each: each.partition("=")[2] for each in arguments.set})
     reads += files_of(Path(arguments.source).expanduser()) if arguments.source else []
-    try:
-        protect_inputs([arguments.output], reads)
-    except OutputError as error:
-        parser.exit(1, f"{error}; name another --output\n")
     # Neither a robot on the network nor one on this machine should hear the demo.
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     os.environ["ROS_DOMAIN_ID"] = str(215 + os.getpid() % 17)
     os.environ.pop("ROS_STATIC_PEERS", None)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    arguments.output.parent.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as stack, suppress(KeyboardInterrupt):
-        viewer = _Viewer(stack.enter_context(closing(VideoWriter(arguments.output, DEFAULT_RATE))))
-        _watch(arguments, viewer, stack)
-    if len(viewer.arrivals) < 2:
-        print("The demo did not run to its end; the nodes' messages say why", file=sys.stderr)
+    try:
+        protect_inputs([arguments.output], reads)
+        settings = dict(map(parse_assignment, arguments.set))
+        Config.from_sources(None, settings)
+        plan = (_fixed_camera if arguments.panorama or arguments.no_head else _head)(
+            arguments, settings
+        )
+        viewer = Viewer(arguments.output, plan.rate)
+        with closing(viewer), ExitStack() as stack, suppress(KeyboardInterrupt):
+            _run(arguments, plan, viewer, stack)
+    except SaliencyError as error:
+        remedy = "; name another --output" if isinstance(error, OutputError) else ""
+        print(f"{error}{remedy}", file=sys.stderr)
         return 1
-    rate = (len(viewer.arrivals) - 1) / (viewer.arrivals[-1] - viewer.arrivals[0])
-    print(f"{len(viewer.arrivals)} frames at {rate:.1f} a second. Overlay: {arguments.output}")
-    return 0
+    return int(viewer.frames < 2)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,16 @@
-"""`simulator_node`: a pan-tilt head with a camera, in a room. It speaks as ros2_control does."""
+"""`simulator_node`: a pan-tilt head with a camera, which speaks as ros2_control does."""
 
 import math
 import sys
 from collections import deque
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
+import cv2
+from geometry_msgs.msg import Point, PointStamped
+from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import CameraInfo, Image, JointState
-from std_msgs.msg import Float64MultiArray, Header
+from std_msgs.msg import Float64MultiArray, Header, String
 from trajectory_msgs.msg import JointTrajectory
 
 from saliency_ros.cameras.lens import Points
@@ -17,18 +20,22 @@ from saliency_ros.head.settings import HeadSettings
 from saliency_ros.messages.camera_info import scaled_camera_info
 from saliency_ros.messages.image_message import image_message
 from saliency_ros.nodes.inputs.subscription import MatchedSubscription
+from saliency_ros.nodes.simulator_settings import SimulatorSettings
 from saliency_ros.nodes.support.camera_frame import CameraFrame
-from saliency_ros.nodes.support.lifecycle import ManagedNode, run_node
+from saliency_ros.nodes.support.lifecycle import ManagedNode, describe, run_node
 from saliency_ros.nodes.support.outputs import create_publisher
 from saliency_ros.nodes.support.ros_types import make
-from saliency_ros.nodes.support.settings import SimulatorSettings
-from saliency_ros.simulation.robot import LENS, head_view, wide_view
-from saliency_ros.simulation.room import demo_room
+from saliency_ros.simulation.footage import Footage
+from saliency_ros.simulation.play import COMMAND_AT, COMMANDED, Play
 from saliency_ros.simulation.servos import Servos
+from saliency_ros.simulation.settings import FootageSettings
+from saliency_ros.simulation.urdf import CAMERA_FRAME, ROOM_FRAME, urdf
+from saliency_ros.simulation.world import World
 
 _HEAD = HeadSettings()
 _JOINTS = [_HEAD.pan.joint, _HEAD.tilt.joint]
-_ROOM_FRAME, _CAMERA_FRAME = "room", "camera_optical_frame"
+_PANORAMA_FRAME = "panorama_optical_frame"
+_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _SECONDS_BETWEEN_STATES = 0.02
 
 
@@ -43,21 +50,52 @@ class SimulatorNode(ManagedNode[SimulatorSettings]):
         self._rooms = create_publisher(self, Image, "simulator/room")
         self._frame = CameraFrame(self, static=False)
         self._servos = Servos()
-        self._began: float | None = None
+        self._said: set[str] = set()
 
-    def load(self, settings: SimulatorSettings) -> None:
+    def load(self, settings: SimulatorSettings) -> World:
         """See `ManagedNode`."""
-        demo_room(0)
+        cv2.setNumThreads(1)  # Its pool would take cores from the pipeline.
+        old, new = self.settings.values(), settings.values()
+        if self.loaded and all(old[name] == new[name] for name in FootageSettings.fields()):
+            return cast(World, self.loaded)  # It plays on, and a webcam cannot be opened twice.
+        return Footage(settings) if settings.source else Play()
+
+    def use(self, loaded: World | None) -> None:
+        """See `ManagedNode`."""
+        if self.loaded:
+            self.loaded.close()
+        super().use(loaded)
 
     def start(self) -> None:
         """See `ManagedNode`."""
-        self._taken: deque[tuple[Any, Points]] = deque()
+        world, scope = self.loaded, self.active
+        rate, self._shown = self.settings.rate or world.rate, 0.0
+        self._taken: deque[tuple[Any, Points]] = deque(
+            maxlen=round(self.settings.latency * rate) + 1
+        )
         self._servos.equip(self.settings.velocity_states, self.settings.delay)
-        listen = partial(MatchedSubscription, self.active)
+        listen = partial(MatchedSubscription, scope)
         listen(JointTrajectory, "head_controller/joint_trajectory", self._on_move)
         listen(Float64MultiArray, "head_controller/commands", self._on_positions)
-        self.active.every(_SECONDS_BETWEEN_STATES, self._publish_state, steady=False)
-        self.active.every(1 / self.settings.rate, self._run_camera, steady=False)
+        scope.every(_SECONDS_BETWEEN_STATES, self._publish_state, steady=False)
+        scope.every(1 / rate, self._run_camera, steady=False)
+        scope.every(1.0, self._say_what_is_new)
+        self._say_what_is_new()
+        if world.reach is not None:
+            description = self.create_publisher(String, "robot_description", _LATCHED)
+            scope.callback(self.destroy_publisher, description)
+            description.publish(String(data=urdf(_HEAD, world.reach)))
+        if world.spherical:
+            show = partial(self._publish_panorama, scope.publisher(Image, "panorama/image"))
+            scope.every(1 / self.settings.panorama_rate, show, steady=False)
+        commands = self.settings.command and isinstance(world, Play)
+        self._commands = scope.publisher(PointStamped, "head/look_at") if commands else None
+
+    def _say_what_is_new(self) -> None:
+        for note in self.loaded.notes():
+            if (gist := "".join(filter(str.isalpha, note))) not in self._said:
+                self._said.add(gist)
+                self.get_logger().info(note)
 
     def _on_move(self, move: JointTrajectory) -> None:
         try:
@@ -77,28 +115,39 @@ class SimulatorNode(ManagedNode[SimulatorSettings]):
             state.velocity = velocities.tolist()
         state.header.stamp = now.to_msg()
         self._states.publish(state)
-        room = Header(stamp=now.to_msg(), frame_id=_ROOM_FRAME)
-        self._frame.publish(room, _CAMERA_FRAME, head_axes(_HEAD, angles))
+        room = Header(stamp=now.to_msg(), frame_id=ROOM_FRAME)
+        self._frame.publish(room, CAMERA_FRAME, head_axes(_HEAD, angles))
 
     def _run_camera(self) -> None:
-        now, settings = self.get_clock().now(), self.settings
+        now = self.get_clock().now()
         self._taken.append((now, self._servos.state(now.nanoseconds / 1e9)[0]))
-        due = now.nanoseconds - 1e9 * (settings.latency - 0.5 / settings.rate)
-        ready = [
-            self._taken.popleft() for taken, _ in list(self._taken) if taken.nanoseconds <= due
-        ]
-        if not ready or not self._images.get_subscription_count():
+        if len(self._taken) != self._taken.maxlen:
             return
-        taken, joints = ready[-1]
-        seconds = taken.nanoseconds / 1e9
-        self._began = self._began or seconds  # The play waits for its audience.
-        cards = demo_room(seconds - self._began)
-        header = Header(stamp=taken.to_msg(), frame_id=_CAMERA_FRAME)
-        view = head_view(cards, joints)
-        self._infos.publish(scaled_camera_info(make, header, None, LENS, view.shape))
+        taken, joints = self._taken[0]
+        seconds, before = taken.nanoseconds / 1e9, self._shown
+        self._shown = seconds
+        if not self._images.get_subscription_count():
+            return  # The play waits for its audience.
+        world, axes = self.loaded, head_axes(_HEAD, joints)
+        try:
+            world.advance(max(seconds - before, 0) if before else 0)
+        except Exception as error:  # A camera that has stopped must not look alive.
+            self.get_logger().error(describe(error))
+            self.exit_status = 1
+            return
+        header, view = Header(stamp=taken.to_msg(), frame_id=CAMERA_FRAME), world.head_view(axes)
+        self._infos.publish(scaled_camera_info(make, header, None, world.lens, view.shape))
         self._images.publish(image_message(make, header, view))
         if self._rooms.get_subscription_count():
-            self._rooms.publish(image_message(make, header, wide_view(cards, joints)))
+            self._rooms.publish(image_message(make, header, world.wide_view(axes)))
+        if self._commands and world.seconds - (seconds - before) < COMMAND_AT <= world.seconds:
+            x, y, z = (COMMANDED @ axes).tolist()
+            self._commands.publish(PointStamped(header=header, point=Point(x=x, y=y, z=z)))
+
+    def _publish_panorama(self, publisher: Any) -> None:
+        if publisher.get_subscription_count():
+            header = Header(stamp=self.get_clock().now().to_msg(), frame_id=_PANORAMA_FRAME)
+            publisher.publish(image_message(make, header, self.loaded.panorama()))
 
 
 main = partial(run_node, SimulatorNode)

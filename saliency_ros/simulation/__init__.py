@@ -1,1 +1,1 @@
-"""A room and a pan-tilt head, for the demo and for closed-loop tests."""
+"""A pan-tilt head, and a room or footage to look at, for the demo and for closed-loop tests."""

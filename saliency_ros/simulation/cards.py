@@ -37,10 +37,14 @@ class Card:
 
 
 def render(
-    cards: Iterable[Card], lens: Calibration, axes: Points, position: ArrayLike = (0, 0, 0)
+    cards: Iterable[Card],
+    lens: Calibration,
+    axes: Points,
+    position: ArrayLike = (0, 0, 0),
+    behind: NDArray[np.uint8] | None = None,
 ) -> NDArray[np.uint8]:
     """What a camera with these `axes` sees from `position`. Later cards cover earlier ones."""
-    view = np.zeros((lens.height, lens.width, 3), np.uint8)
+    view = np.zeros((lens.height, lens.width, 3), np.uint8) if behind is None else behind.copy()
     intrinsics = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
     for card in cards:
         to_world = card.to_world()

@@ -1,6 +1,5 @@
 """A room furnished from the demo's photographs."""
 
-import math
 from functools import cache
 
 import cv2
@@ -91,14 +90,3 @@ def poster(name: str, yaw: float, pitch: float) -> Card:
         0.6,
         rotation(yaw),
     )
-
-
-def demo_room(seconds: float) -> list[Card]:
-    """Two people, too far apart to see one while facing the other, and a ball between them."""
-    cards = [*walls(), poster("rocket", 4, 14), poster("coffee", -43, 6)]
-    throw, moment = divmod(seconds, 5.0)
-    share = (moment - 2.2) / 2.8
-    if share > 0:
-        yaw = (-22 + 46 * share) if throw % 2 == 0 else (24 - 46 * share)
-        cards.append(ball(towards(yaw, -13 + 20 * math.sin(math.pi * share), 2)))
-    return [*cards, person(towards(-22, -2, 1.6)), person(towards(24, -2, 1.7), mirrored=True)]

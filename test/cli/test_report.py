@@ -1,8 +1,6 @@
 import json
-import shutil
 from pathlib import Path
 
-import pytest
 from bags import at, camera, raw, write_bag
 from results import outputs, person, region
 from scenes import portrait
@@ -16,15 +14,6 @@ PIXEL = """([id, share]) => {
   const canvas = document.getElementById(id), pen = canvas.getContext("2d");
   return [...pen.getImageData(share * canvas.width, canvas.height - 1, 1, 1).data];
 }"""
-
-
-@pytest.fixture
-def page():
-    api = pytest.importorskip("playwright.sync_api", reason="needs playwright")
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium).new_page()
 
 
 def test_the_report_plays_and_draws_by_itself_and_names_stay_text(saliency, page):

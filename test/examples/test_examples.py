@@ -44,9 +44,11 @@ def test_the_greeter_greets_each_person_once_and_frees_the_gaze(graph):
     from sensor_msgs.msg import Image
     from std_msgs.msg import Header, String
 
+    from saliency_ros.cameras.sphere import rotation
     from saliency_ros.messages.image_message import image_message
     from saliency_ros.nodes.support.ros_types import make
-    from saliency_ros.simulation.robot import head_view
+    from saliency_ros.simulation.cards import render
+    from saliency_ros.simulation.play import Play
     from saliency_ros.simulation.room import person, towards, walls
 
     graph.start("saliency", *SMALL)
@@ -55,7 +57,7 @@ def test_the_greeter_greets_each_person_once_and_frees_the_gaze(graph):
     camera = publisher(graph, Image, "image")
 
     def film(cards):
-        view = head_view([*walls(), *cards], (0.0, 0.0))
+        view = render([*walls(), *cards], Play.lens, rotation())
         return lambda: camera.publish(
             image_message(make, Header(stamp=graph.node.get_clock().now().to_msg()), view)
         )

@@ -1,0 +1,40 @@
+"""`simulator_node`, driven tick by tick on simulated time."""
+
+import pytest
+
+pytest.importorskip("rclpy", reason="needs ROS 2, or the 'ros' extra")
+
+import numpy as np
+from geometry_msgs.msg import PointStamped
+from rclpy.parameter import Parameter
+from rclpy.time import Time
+from sensor_msgs.msg import Image
+
+from saliency_ros.messages.stamps import nanoseconds
+from saliency_ros.nodes.simulator import SimulatorNode
+from saliency_ros.simulation.play import COMMAND_AT, COMMANDED
+
+
+def test_a_jittery_clock_loses_no_frame_and_the_play_commands_once(graph):
+    # At 15 a second the latency lies half way between two frames.
+    values = {"use_sim_time": True, "rate": 15.0, "command": True}
+    given = [Parameter(name, value=each) for name, each in values.items()]
+    node = SimulatorNode(namespace=graph.namespace, parameter_overrides=given)
+    images, looks = graph.listen(Image, "image"), graph.listen(PointStamped, "head/look_at")
+    try:
+        assert node.start_itself()
+        graph.until(lambda: node._images.get_subscription_count())
+        graph.until(lambda: node._commands.get_subscription_count())
+        node.loaded.advance(COMMAND_AT - 0.3)
+        ticks = [10**9 + index * 10**9 // 15 + 10**6 * (index % 3) for index in range(12)]
+        for count, tick in enumerate(ticks, -1):
+            node.get_clock().set_ros_time_override(Time(nanoseconds=tick))
+            node._run_camera()
+            graph.until(lambda count=count: len(images) >= count)
+        graph.until(lambda: looks)
+    finally:
+        node.wind_down()
+        node.destroy_node()
+    assert [nanoseconds(each.header.stamp) for each in images] == ticks[:-2]
+    ((x, y, z),) = [(each.point.x, each.point.y, each.point.z) for each in looks]
+    assert np.allclose((x, y, z), COMMANDED)
