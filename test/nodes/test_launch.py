@@ -56,6 +56,9 @@ def test_ros2_launch(graph, option, nodes, ros2):
     targets = graph.listen(PointStamped, "saliency/gaze_target")
     graph.until(lambda: len(targets) > 5)
     graph.until(lambda: graph.node.count_publishers(f"{graph.namespace}/cam/image_raw") == 1)
+    if "source:=demo360" in option:
+        maps = graph.listen(Image, "panorama/saliency/map")
+        graph.until(lambda: maps)
     assert ("saliency360_node" in launch.log()) == bool(
         {"camera:=panorama", "source:=demo360"} & {*option}
     )

@@ -20,7 +20,9 @@ from visualization_msgs.msg import Marker
 
 from saliency_ros.config import Config
 from saliency_ros.errors import InputError
-from saliency_ros.nodes.web.sight import Sight
+from saliency_ros.nodes.support.scope import Scope
+from saliency_ros.nodes.web import inquiry
+from saliency_ros.nodes.web.sight import SETTINGS, Sight
 
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>"
 
@@ -117,6 +119,18 @@ def test_a_click_follows_the_saliency_nodes_own_settings(settings, place, point)
     (thing,) = sight.things(SimpleNamespace(markers=[label, lost]))
     assert (thing["id"], thing["cue"]) == (4, "a:b")
     assert (thing["x"], thing["y"]) == pytest.approx(place)
+
+
+def test_the_settings_come_from_whichever_node_answers_and_are_not_kept(graph, monkeypatch):
+    for name, value in Config(projection="dual_fisheye").values().items():
+        if name in SETTINGS:
+            graph.node.declare_parameter(name, value)
+    with Scope(graph.node) as scope:
+        asking, names = inquiry.Inquiry(scope), ["/crashed", graph.node.get_fully_qualified_name()]
+        graph.until(lambda: asking.config, lambda: asking.ask(names))
+        assert asking.config.projection == "dual_fisheye"
+        monkeypatch.setattr(inquiry, "_SECONDS_TRUSTED", 0.0)
+        assert asking.config is None
 
 
 def test_a_click_is_refused_where_its_direction_is_unknown():

@@ -2,22 +2,20 @@
 
 import base64
 import json
+import math
 import time
 from functools import partial
 from typing import Any
 
 import cv2
-import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from rcl_interfaces.srv import GetParameters
-from rclpy.parameter import parameter_value_to_python
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import String
 from visualization_msgs.msg import MarkerArray
 
 from saliency_ros.cameras.resize import fit_long_side
-from saliency_ros.config import PATHWAYS, Config
-from saliency_ros.errors import InputError, SaliencyError
+from saliency_ros.config import PATHWAYS
+from saliency_ros.errors import InputError
 from saliency_ros.messages.image_message import ImageDecoder
 from saliency_ros.messages.outputs import EVENTS_TOPIC
 from saliency_ros.messages.stamps import nanoseconds
@@ -25,7 +23,8 @@ from saliency_ros.nodes.inputs.silence import explain_silence
 from saliency_ros.nodes.inputs.subscription import MatchedSubscription
 from saliency_ros.nodes.support.scope import Scope
 from saliency_ros.nodes.web.board import Board
-from saliency_ros.nodes.web.sight import SETTINGS, Sight
+from saliency_ros.nodes.web.inquiry import Inquiry
+from saliency_ros.nodes.web.sight import Sight
 
 LOOK_AT, _OVERLAY = "head/look_at", "saliency/overlay"
 _PICTURES = {
@@ -35,7 +34,7 @@ _PICTURES = {
 }
 """Each one's topic, and the longest side at which it is sent."""
 _QUEUE, _LONGEST_TEXT = 200, 400
-_SECONDS_OF_SILENCE, _SECONDS_FOR_AN_ANSWER = 2.5, 5.0
+_SECONDS_OF_SILENCE = 2.5
 
 
 class Watch:
@@ -47,13 +46,11 @@ class Watch:
 
     def __init__(self, scope: Scope, board: Board) -> None:
         self._node, self._board, self.frame = scope.node, board, ""
-        self._config: Config | None = None
+        self._inquiry = Inquiry(scope)
         self._shape: tuple[int, int] | None = None
         self._info: Any = None
-        self._heard, self._asked = time.monotonic(), -np.inf
+        self._heard = time.monotonic()
         self._statuses: dict[str, tuple[float, Any]] = {}
-        self._asking = scope.enter_context(Scope(scope.node))
-        self._client: Any = None
         scope.callback(board.clear)
         listen = partial(MatchedSubscription, scope)
         for name, (topic, _) in _PICTURES.items():
@@ -67,7 +64,7 @@ class Watch:
 
     def sight(self) -> Sight:
         """Raises `InputError` until the camera is known."""
-        config, shape = self._config, self._shape
+        config, shape = self._inquiry.config, self._shape
         if shape is None or time.monotonic() - self._heard > _SECONDS_OF_SILENCE:
             raise InputError("the picture is not live")
         if config is None:
@@ -76,6 +73,8 @@ class Watch:
 
     def _on_picture(self, name: str, message: Any) -> None:
         if name == "overlay":
+            if time.monotonic() - self._heard > _SECONDS_OF_SILENCE:
+                self._inquiry.forget()  # This may be another node.
             self._heard, self._shape = time.monotonic(), (message.height, message.width)
             self.frame = message.header.frame_id
         self._board.post(name, partial(self._picture, name, message))
@@ -124,11 +123,15 @@ class Watch:
             "head": node.get_subscriptions_info_by_topic(node.resolve_topic_name(LOOK_AT)),
         }
         names = {
-            role: [f"{each.node_namespace.rstrip('/')}/{each.node_name}" for each in ends]
+            role: [
+                f"{each.node_namespace.rstrip('/')}/{each.node_name}"
+                for each in ends
+                if each.node_namespace.startswith("/")  # Discovery may not have its name yet.
+            ]
             for role, ends in found.items()
         }
         self._statuses = {
-            name: self._statuses.get(name, (-np.inf, None))
+            name: self._statuses.get(name, (-math.inf, None))
             for name in names["saliency"] + names["head"]
         }
         state: dict[str, Any] = {role: self._status(each, now) for role, each in names.items()}
@@ -136,7 +139,7 @@ class Watch:
             state["silence"] = explain_silence(node, _OVERLAY, ["sensor_msgs/msg/Image"])
         state |= {"namespace": node.get_namespace(), "commands": node.settings.commands}
         self._board.post("state", lambda: state)
-        self._ask_for_settings(names["saliency"], now)
+        self._inquiry.ask(names["saliency"])
 
     def _status(self, names: list[str], now: float) -> dict[str, Any] | None:
         for heard, status in map(self._statuses.__getitem__, names):
@@ -145,31 +148,6 @@ class Watch:
                 well = status.level == DiagnosticStatus.OK
                 return {"name": status.name, "message": status.message, "well": well, **values}
         return None
-
-    def _ask_for_settings(self, names: list[str], now: float) -> None:
-        """Again and again, since they can be changed, and a wrong lens would misdirect a click."""
-        # The graph may know a publisher before it knows its node's name.
-        services = [f"{each}/get_parameters" for each in names if "_UNKNOWN_" not in each]
-        if not self._client or self._client.srv_name not in services:
-            self._asking.close()
-            self._config = self._client = None
-            if not services:
-                return
-            self._client = self._node.create_client(GetParameters, services[0])
-            self._asking.callback(self._node.destroy_client, self._client)
-            self._asked = -np.inf
-        if now - self._asked > _SECONDS_FOR_AN_ANSWER and self._client.service_is_ready():
-            self._asked = now
-            answer = self._client.call_async(GetParameters.Request(names=SETTINGS))
-            answer.add_done_callback(self._on_settings)
-
-    def _on_settings(self, answer: Any) -> None:
-        values = map(parameter_value_to_python, getattr(answer.result(), "values", []))
-        try:
-            self._config = Config.from_sources(None, dict(zip(SETTINGS, values, strict=True)))
-        except (SaliencyError, ValueError):  # It is some other node, such as a bag's player.
-            self._config = None
-        self._asked = time.monotonic() - _SECONDS_FOR_AN_ANSWER + 1
 
 
 def tell(board: Board, **fields: str) -> None:
