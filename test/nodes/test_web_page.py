@@ -46,6 +46,7 @@ def test_it_shows_steers_and_recovers_and_costs_nothing_unwatched(graph, page, t
     page.on("request", lambda request: requests.append(request.url))
 
     def subscriptions():
+        graph.until(lambda: ("web", graph.namespace) in graph.node.get_node_names_and_namespaces())
         return graph.node.get_subscriber_names_and_types_by_node("web", graph.namespace)
 
     def shows(where, pattern):
@@ -66,20 +67,21 @@ def test_it_shows_steers_and_recovers_and_costs_nothing_unwatched(graph, page, t
         box = page.locator("#overlay").bounding_box()
         page.mouse.click(box["x"] + x * box["width"], box["y"] + y * box["height"])
 
-    # Once the head rests on the face, a click there is a click on the person.
-    graph.until(lambda: len(joints) > 50 and joints[-1].position == joints[-50].position)
-    page.locator(".handle").first.click()
+    page.locator(".handle").first.click()  # It waits until the ring stands still.
     graph.until(shows("#gaze", r"face \d+, as told"))
-    page.click("#release")
-    graph.until(shows("#events", r"released\s+\d+, asked"))
     assert not looks
 
+    graph.until(shows("#head", "attending"))
+    joints.clear()
+    graph.until(lambda: len(joints) > 30 and joints[-1].position == joints[-30].position)
     before, picture = joints[-1].position[0], pixels("overlay")
     click(0.62, 0.95)
     right = math.atan(0.24 * 2 / 3 * math.tan(math.radians(30)))  # The window is 2/3 of 60°.
     graph.until(lambda: joints[-1].position[0] == pytest.approx(before - right, abs=0.01))
     graph.until(lambda: pixels("overlay") != picture)
     assert [each.header.frame_id for each in looks] == ["camera_optical_frame"]
+    page.click("#release")
+    graph.until(shows("#events", r"released\s+\d+, asked"))
 
     event = {"kind": "gaze", "id": 7, "cue": MARKUP, "reason": "salient"}
     events.publish(String(data=json.dumps(event)))
@@ -96,7 +98,7 @@ def test_it_shows_steers_and_recovers_and_costs_nothing_unwatched(graph, page, t
     graph.until(shows("#events", "this page only shows"))
 
     assert not trouble and all(each.startswith(f"http://localhost:{port}/") for each in requests)
-    assert subscriptions()
+    graph.until(subscriptions)
     page.close()
     graph.until(lambda: not subscriptions())
 
