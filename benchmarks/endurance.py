@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import socket
 import subprocess
 import sys
 import time
@@ -198,17 +199,22 @@ def overhead(bench: Bench) -> None:
 
 
 def start(bench: Bench) -> None:
-    """From starting the process to its first result."""
-    seconds = []
-    for _ in range(5):
+    """From starting the process to its first result.
+
+    Confined to the local host, Fast DDS often misses the answer to a new process's greeting, and
+    then waits up to 3 s for the next announcement. The processor time leaves that out.
+    """
+    seconds, worked = [], []
+    for _ in range(bench.arguments.rounds):
         began, node = time.monotonic(), bench.start("saliency")
         bench.spin(300, 30, lambda: bench.latencies)
         seconds.append(round(time.monotonic() - began, 2))
+        worked.append(round(usage(node)[2], 2))
         node.terminate()
         node.wait()
         bench.spin(0.5)
         bench.latencies.clear()
-    print(f"Seconds to the first result: {seconds}")
+    print(f"Seconds to the first result: {sorted(seconds)}\nOf processor time: {sorted(worked)}")
 
 
 def cycles(bench: Bench) -> None:
@@ -233,12 +239,14 @@ def main() -> None:
     parser.add_argument("--bag", help="for soak")
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--cycles", type=int, default=200)
-    parser.add_argument("--rounds", type=int, default=9, help="for overhead; each takes 4 s")
+    parser.add_argument("--rounds", type=int, default=9, help="for overhead and start")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
     if arguments.job == "soak" and not (arguments.bag and arguments.minutes >= 3):
         parser.error("soak takes a --bag, and at least 3 minutes")
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    # With no network, as under `unshare -n`, ROS's default range keeps to this machine too.
+    offline = [name for _, name in socket.if_nameindex()] == ["lo"]
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SUBNET" if offline else "LOCALHOST"
     os.environ["ROS_DOMAIN_ID"] = str(80 + os.getpid() % 20)
     rclpy.init(args=[])
     with ExitStack() as stack:
