@@ -19,9 +19,9 @@ from saliency_ros.cameras.sphere import (
     pixel_centres,
     rotation,
     sample,
-    view_rays,
 )
 from saliency_ros.cameras.spherical_picture import SphericalPicture, kept_shape
+from saliency_ros.cameras.view_pixels import view_pixels
 from saliency_ros.compute.device import Device
 from saliency_ros.compute.peaks import centre_on_sphere, find_peaks
 from saliency_ros.config import Config, PanoramaSettings, RegionSettings
@@ -168,8 +168,9 @@ class SphericalCamera(Camera):
     def view(self, frame: NDArray[np.uint8], direction: tuple[float, ...]) -> NDArray[np.uint8]:
         """An upright, undistorted picture, 60° across, along a direction in the optical frame."""
         half_height = _VIEW_HALF_WIDTH * _VIEW_SHAPE[0] / _VIEW_SHAPE[1]
-        rays = view_rays(_VIEW_SHAPE, _VIEW_HALF_WIDTH, half_height)
-        return sample(frame, self.pixels(rays @ facing(self.mount @ direction).T))
+        axes, halves = facing(self.mount @ direction), (_VIEW_HALF_WIDTH, half_height)
+        places = view_pixels(lambda rays: self.pixels(rays @ axes.T), _VIEW_SHAPE, halves)
+        return sample(frame, places)
 
     def lay_over_input(self, saliency: NDArray[np.float32]) -> NDArray[np.float32]:
         """A level equirectangular map in the input's layout, at a small size."""

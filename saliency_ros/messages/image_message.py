@@ -121,7 +121,8 @@ def is_infrared(topic: str) -> bool:
 
 def video_codec(message: Any) -> str | None:
     """FFmpeg's name for the decoder, if this is a `CompressedImage` of video."""
-    label = getattr(message, "format", "").lower()
+    if not (label := getattr(message, "format", "").lower()):
+        return None
     return next((codec for sign, codec in _CODECS.items() if re.search(sign, label)), None)
 
 

@@ -1,4 +1,5 @@
 import gc
+import subprocess
 import sys
 import weakref
 
@@ -22,3 +23,18 @@ def test_what_is_made_after_an_import_for_good_can_be_freed(tmp_path, monkeypatc
     finally:
         del sys.modules["slow_to_import"]
         gc.unfreeze()
+
+
+def test_frames_take_no_fresh_pages_once_memory_is_reused():
+    program = """
+import resource
+from saliency_ros.compute.memory import reuse_freed_memory
+
+reuse_freed_memory()
+for _ in range(3):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    pictures = [b"x" * (1920 * 1080 * 3) for _ in range(4)]
+    del pictures
+print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before)
+"""
+    assert int(subprocess.check_output([sys.executable, "-c", program])) < 100

@@ -77,15 +77,6 @@ class HeadNodeSettings(HeadSettings, NodeSettings):
         return self
 
 
-class SimulatorSettings(NodeSettings):
-    """`simulator_node`'s."""
-
-    rate: float = number(20.0, (1, 120), "Frames a second.")
-    latency: float = number(0.1, (0, 1), "Seconds from taking a frame to publishing it.")
-    delay: float = number(0.0, (0, 1), "Seconds from a joint's command until it obeys.")
-    velocity_states: bool = option(False, "Whether the joints tell their controller a velocity.")
-
-
 class SourceSettings(NodeSettings):
     """`source_node`'s."""
 
