@@ -16,7 +16,7 @@ from rclpy.action import ActionClient
 from rclpy.executors import ExternalShutdownException
 
 FRAME = "room"  # The simulator's. Beside Nav2 it is "map".
-PLACES = {"the door": Point(x=0.7, y=1.9, z=0.0), "the desk": Point(x=1.5, y=-0.7, z=0.0)}
+PLACES = {"the window": Point(x=0.2, y=2.0, z=0.0), "the desk": Point(x=1.3, y=1.0, z=0.0)}
 WITHIN_DEGREES = 15
 
 
