@@ -28,6 +28,10 @@ _STRIDE = 11.0
 
 _JUST_SEEN, _DRIFT = 0.25, math.radians(4)
 _UNLIKE, _OTHER_SIZE = 0.45, math.log(2.8)
+_UNLIKE_IN_THEIR_PLACE = 1.5
+"""Times `_UNLIKE`. Someone whom the camera turned from was last seen, and is first seen again, at
+the image's edge, where colours are measured badly."""
+
 _AMONG = math.radians(20)
 _NEWLY_COME, _PART = 1.5, 0.6
 
@@ -60,8 +64,28 @@ def _shared(a: Table, b: Table) -> tuple[float, float]:
 
 
 @compiled
+def _is_where_they_were_left(track: Table, sighting: Table, interval: float) -> bool:
+    """Whether the camera turned from someone who stood there."""
+    looked_away = not track.in_view or track.unseen > track.missed + 2 * interval
+    near = 2 * max(track.radius, sighting.radius) + _DRIFT
+    return bool(looked_away and not track.passing and apart(track.last, sighting.direction) < near)
+
+
+@compiled
+def _is_their_shoulder(track: Table, sighting: Table) -> bool:
+    """Whether a body is the rest of someone whose head the camera has turned just too far to see.
+
+    The head that is guessed for it has the wrong place, size and colours.
+    """
+    hidden = track.id and track.kind == PERSON and track.beyond and not sighting.faced
+    return bool(hidden and apart(track.last, sighting.direction) < SLACK + 3.5 * track.radius)
+
+
+@compiled
 def _cost_of_person(track: Table, sighting: Table, interval: float) -> float:
     """Someone who was just seen is known by head or by body. The rest must look alike too."""
+    if _is_their_shoulder(track, sighting):
+        return math.inf
     size, unlike = max(track.radius, sighting.radius), _unlikeness(track, sighting) / _UNLIKE
     reach = SLACK + size * (1.5 if track.faced and sighting.faced else 3.5)
     if not is_picture(track):
@@ -77,7 +101,9 @@ def _cost_of_person(track: Table, sighting: Table, interval: float) -> float:
     shares = _shared(track, sighting)
     of_smaller, of_larger = max(shares), min(shares)
     just_seen = track.unseen <= _JUST_SEEN + interval
-    by_head = distance < 1 and resized < 1 and (unlike < 1 or (just_seen and foreseen < 2 * size))
+    in_place = _is_where_they_were_left(track, sighting, interval)
+    alike = unlike < (_UNLIKE_IN_THEIR_PLACE if in_place else 1.0)
+    by_head = distance < 1 and resized < 1 and (alike or (just_seen and foreseen < 2 * size))
     by_body = just_seen and of_smaller > 0.3 and of_larger > 0.1 and not is_picture(track)
     if not (by_head or by_body):
         return math.inf
@@ -86,13 +112,16 @@ def _cost_of_person(track: Table, sighting: Table, interval: float) -> float:
 
 
 @compiled
-def _is_a_part(sightings: Table, rows: Any, index: int) -> bool:
+def _is_a_part(tracks: Table, sightings: Table, rows: Any, index: int) -> bool:
     """Whether a body is too doubtful to be someone new, or lies on someone known like an arm."""
     part = sightings[index]
     if part.kind != PERSON or part.faced:
         return False
     if part.doubtful:
         return True
+    for track in tracks:
+        if _is_their_shoulder(track, part):
+            return True
     for other in range(len(sightings)):
         known = other != index and rows[other] >= 0 and sightings[other].kind == PERSON
         if known and _shared(part, sightings[other])[0] > _PART:
@@ -148,7 +177,7 @@ def associate(tracks: Table, sightings: Table, interval: float, ids: Any) -> Any
         row, index = pairs[pair, 0], pairs[pair, 1]
         if rows[index] < 0 and tracks[row].sighting < 0:
             rows[index], tracks[row].sighting = row, index
-    parts = [_is_a_part(sightings, rows, index) for index in range(len(sightings))]
+    parts = [_is_a_part(tracks, sightings, rows, index) for index in range(len(sightings))]
     for index in range(len(sightings)):
         sighting = sightings[index]
         if parts[index] and (rows[index] < 0 or tracks[rows[index]].kind != PERSON):

@@ -55,6 +55,7 @@ TRACK = np.dtype(
         ("salience", float),
         ("weight", float),
         ("in_view", bool),  # Whether it should be seen, if it has not moved.
+        ("beyond", bool),  # Whether the place where it was last seen is outside the image.
         ("margin", float),  # How far inside the view it was last seen.
         ("seen", float),  # For how long, in all.
         ("unseen", float),  # Since the last sighting.
@@ -205,7 +206,8 @@ def carry(tracks: Table, move: Points, view: Points, interval: float) -> None:
         track.nearness, track.radius = track.nearness / size, track.radius / size
         # Someone who walks out was last seen in view. Only the camera's turning hides that place.
         needed = min(track.margin - SLACK, 2 * track.radius if person else 0.0)
-        track.in_view = margin(track.last, view) >= needed
+        inside = margin(track.last, view)
+        track.in_view, track.beyond = inside >= needed, inside < 0
         track.sighting = -1
         if _is_gone(track):
             forget(tracks, row)

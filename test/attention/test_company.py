@@ -50,6 +50,14 @@ def test_someone_whom_the_head_turns_from_has_not_left_until_it_looks_again(stay
     assert events(frames[205:], "appeared", "left") == [("left", 1, "gone")] * (not stays)
 
 
+def test_whoever_has_taken_someones_place_in_other_clothes_is_someone_else():
+    def head(t):
+        return np.interp(t, [1, 2, 4, 5], [0, 70, 70, 0])
+
+    frames = watch(lambda t: [face(-5, colours=RED if t < 3 else BLUE)], 6, head, rate=10)
+    assert [person.id for person in frames[-1].people] == [2]
+
+
 def test_whoever_stands_where_a_passer_by_was_last_seen_is_someone_else():
     def head(t):
         return np.interp(t, [1.5, 2, 8, 8.5], [0, -70, -70, 0])
