@@ -62,15 +62,15 @@ def test_a_blank_wall_or_noise_gives_no_target(kind, sigma):
     assert not any(result.gaze for _, result in results)
 
 
-@pytest.mark.parametrize("yaw", [-60, -34], ids=["right away", "as far as their shoulder"])
-def test_someone_keeps_their_id_while_the_head_turns_from_them_and_back(model, yaw):
+@pytest.mark.parametrize(("yaw", "turn"), [(-60, 0.7), (-34, 0.6)], ids=["away", "to a shoulder"])
+def test_someone_keeps_their_id_while_the_head_turns_from_them_and_back(model, yaw, turn):
     cards = [person(towards(0, -2, 1.6))]
 
     def scene(t):
-        share = np.interp(t, [0.3, 0.95, 1.85, 2.5], [0, 1, 1, 0])
+        share = np.interp(t, np.cumsum([0.3, turn, 0.9, turn]), [0, 1, 1, 0])
         return shot(cards, share * yaw, share * 10)
 
-    results = [result for _, result in play(model, scene, 2.7, rate=15)]
+    results = [result for _, result in play(model, scene, 1.4 + 2 * turn, rate=15)]
     assert {each.id for result in results for each in result.people} == {1}
     assert results[-1].people
 
