@@ -23,7 +23,8 @@ _Self = TypeVar("_Self", bound="Settings")
 class Settings(BaseModel):
     """A group of settings, which may hold further groups."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    # A process uses few of these classes, so each is built when it is first needed.
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def fields(cls) -> dict[str, FieldInfo]:

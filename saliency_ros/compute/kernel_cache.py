@@ -11,10 +11,12 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
+import llvmlite.binding as llvm
 import numba
 import numba.cpython.hashing  # It defines symbols that compiled code may name.
 import numpy as np
@@ -58,8 +60,7 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
             if content.startswith(stamp):
                 with suppress(zlib.error, ImportError):  # Torn, or of a module that has moved.
                     kept = _Unpickler(io.BytesIO(zlib.decompress(content[len(stamp) :]))).load()
-                    on_cpu = isinstance(kept, tuple)
-                    return CompileResult._rebuild(context, *kept) if on_cpu else kept
+                    return _rebuild(context, *kept) if isinstance(kept, tuple) else kept
         return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -81,6 +82,25 @@ class _Cache(caching.NullCache):  # type: ignore[misc]
         sources = _ingredients(self._dispatcher, (), set())
         stamp = _digest(self._versions, fields, *sources)
         return f"{function.__module__}.{function.__qualname__}.{variant}.nbc", stamp
+
+
+def _rebuild(context: CPUContext, library: Any, function: Any, *rest: Any) -> Any:
+    """Leaves the bitcode unread until another function is compiled against it.
+
+    Numba would parse it to list its symbols, which takes most of the load. Only those that are
+    called from outside need listing, so it is given empty functions of their names.
+    """
+    name, kind, (machine_code, bitcode) = library
+    entries = (
+        function.llvm_func_name,
+        function.llvm_cpython_wrapper_name,
+        function.llvm_cfunc_wrapper_name,
+    )
+    names = llvm.parse_assembly("".join(f'define void @"{e}"() {{ret void}}' for e in entries))
+    library = name, kind, (machine_code, names.as_bitcode())
+    result = CompileResult._rebuild(context, library, function, *rest)
+    result.library._get_module_for_linking = cache(partial(llvm.parse_bitcode, bitcode))
+    return result
 
 
 class _Unpickler(pickle.Unpickler):
