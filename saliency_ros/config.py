@@ -143,6 +143,27 @@ class WeightSettings(Settings):
     face: float = number(1.0, (0, 10), "The weight of faces and people.")
 
 
+class RateSettings(Settings):
+    """How often each pathway runs. See [the schedule](schedule.md)."""
+
+    static: float | Literal["auto"] = option(
+        "auto",
+        "The static pathway's most runs a second of stamp time; 0 for every frame. "
+        "`auto` is 0 on a GPU, and otherwise the model's own rate.",
+    )
+    dynamic: float | Literal["auto"] = option("auto", "Likewise for the motion pathway.")
+    face: float | Literal["auto"] = option("auto", "Likewise for the face pathway.")
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _a_rate(cls, value: Any) -> float | str:
+        if (text := str(value).lower()) == "auto":
+            return text
+        if (rate := _number(text)) == 0 or 0.01 <= rate <= 1000:
+            return rate
+        raise ValueError("should be auto, 0, or from 0.01 to 1000")
+
+
 class GazeSettings(Settings):
     """The gaze target."""
 
@@ -367,6 +388,7 @@ class Config(Settings):
     )
     camera: CameraSettings = CameraSettings()
     weights: WeightSettings = WeightSettings()
+    rates: RateSettings = RateSettings()
     gaze: GazeSettings = GazeSettings()
     regions: RegionSettings = RegionSettings()
     retina: RetinaSettings = RetinaSettings()

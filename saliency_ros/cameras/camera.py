@@ -39,6 +39,7 @@ class Camera(ABC):
     Attributes:
         lens: Between the input's pixels and the optical frame.
         map_shape: The working size.
+        thumbnail_shape: Of `thumbnail`, in multiples of 8.
         bearings: The least and the greatest angle in view, across and then down. Then 1 if those
             are the parts of the angle from the axis, as suits a fisheye, and otherwise 0.
         buffers: Cameras for which this is equal can share a frame's buffers.
@@ -48,6 +49,7 @@ class Camera(ABC):
     shape: tuple[int, ...]
     lens: Lens
     map_shape: tuple[int, int]
+    thumbnail_shape: tuple[int, int]
     bearings: Points
     buffers: object
 
@@ -58,6 +60,10 @@ class Camera(ABC):
     @abstractmethod
     def fit(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """An input image as a `picture` takes it."""
+
+    @abstractmethod
+    def thumbnail(self, fitted: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """A small BGR picture that is laid out like the maps, from what `fit` gave."""
 
     def visible(self, grid: tuple[int, int]) -> NDArray[np.float32] | None:
         """A map that is 0 wherever nothing is to be seen, or None if there is no such place."""

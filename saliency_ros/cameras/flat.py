@@ -48,15 +48,17 @@ class FlatCamera(Camera):
         self, config: Config, shape: tuple[int, ...], calibration: Calibration | None = None
     ) -> None:
         height, width = self.shape = shape[:2]
-        self._degrees, across = config.camera.rotation, config.camera.field_of_view
+        self._degrees, angle = config.camera.rotation, config.camera.field_of_view
         self.lens = lens = Pinhole(
-            shape, calibration or Calibration.from_field_of_view(shape, across)
+            shape, calibration or Calibration.from_field_of_view(shape, angle)
         )
         x, y, z = lens.rays(np.array([[0, 0.5], [1, 0.5], [0.5, 0], [0.5, 1]]) * (width, height)).T
         self.bearings = np.append(np.arctan2([*x[:2], *y[2:]], z), lens.fisheye)
         self._mask = config.camera.mask
         upright = (width, height) if self._degrees % 180 else (height, width)
         self.map_shape = fitted_shape(upright, config.working_size)
+        down, across = (8 * max(40 * side // max(self.map_shape), 8) for side in self.map_shape)
+        self.thumbnail_shape = down, across
         self.is_reduced = max(self.shape) >= 1.5 * config.working_size
         self.buffers = self.map_shape, self.is_reduced
         turn = np.linalg.matrix_power([[0, -1], [1, 0]], self._degrees // 90)
@@ -70,6 +72,10 @@ class FlatCamera(Camera):
     def fit(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """See `Camera`."""
         return as_bgr(resized(self.stand_up(image), self.map_shape))
+
+    def thumbnail(self, fitted: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """See `Camera`."""
+        return resized(fitted, self.thumbnail_shape)
 
     def visible(self, grid: tuple[int, int]) -> NDArray[np.float32] | None:
         """See `Camera`."""

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Iterator
 from functools import cache, cached_property
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -65,7 +66,7 @@ class SphericalCamera(Camera):
     into the camera's *optical* frame, and `lens` turns that into input pixels.
     """
 
-    spherical = True
+    spherical, thumbnail_shape = True, (320, 640)
     lens: DualFisheye | Equirectangular
 
     def __init__(self, config: Config, shape: tuple[int, ...]) -> None:
@@ -86,6 +87,14 @@ class SphericalCamera(Camera):
     def fit(self, image: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """See `Camera`."""
         return as_bgr(resized(image, kept_shape(self.shape)))
+
+    def thumbnail(self, fitted: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """See `Camera`."""
+        shape, places = self._thumbnail_sources
+        small = resized(fitted, shape)
+        return np.asarray(
+            cv2.remap(small, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        )  # type: ignore[call-overload]
 
     def visible(self, grid: tuple[int, int]) -> NDArray[np.float32]:
         """See `Camera`."""
@@ -182,6 +191,16 @@ class SphericalCamera(Camera):
         left, top, right, bottom = map(round, self.lens.bounds(direction, self.optical(outline)))
         box = (left % self.shape[1], top, max(right - left, 1), max(bottom - top, 1))
         return Spot(box, (*self.lens.pixels(direction).tolist(),), (*direction.tolist(),), reach)
+
+    @cached_property
+    def _thumbnail_sources(self) -> tuple[tuple[int, int], NDArray[np.float32]]:
+        """The size to which a frame is reduced first, and each pixel's place in that."""
+        height, width = kept_shape(self.shape)
+        if width * self.lens.pixels_around / self.shape[1] >= 2 * self.thumbnail_shape[1]:
+            height, width = max(height // 2, 1), max(width // 2, 1)
+        rays = Equirectangular(self.thumbnail_shape).rays(pixel_centres(self.thumbnail_shape))
+        places = self.pixels(rays) * np.divide((height, width), self.shape)[::-1] - 0.5
+        return (height, width), places.astype(np.float32)
 
     @cached_property
     def _layout(self) -> tuple[Points, NDArray[np.bool_]]:

@@ -50,7 +50,8 @@ class _Job:
         self._future: Future[None] | None = None
 
     def start(self) -> None:
-        self._future = self._foreman.submit(self.run)
+        waits = any(len(phase) > 1 for phase in self._phases)
+        self._future = (self._foreman if waits else self._pool).submit(self.run)
 
     def wait(self) -> None:
         future, self._future = self._future, None

@@ -27,6 +27,11 @@ class Placement(NamedTuple):
     fusion: Device
     stages: Mapping[str, Device]
 
+    @property
+    def uses_a_gpu(self) -> bool:
+        """For anything."""
+        return any(device.name != "cpu" for device in (self.fusion, *self.stages.values()))
+
 
 class Devices:
     """The device called `name`, shared by each of `stages` that names none.

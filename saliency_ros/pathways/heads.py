@@ -34,3 +34,9 @@ def heads_of(people: Points, camera: Camera) -> Points:
     if not camera.spherical:
         corners = np.minimum(corners, camera.map_shape[::-1] - sides).clip(0)
     return np.hstack([corners, sides, sides])
+
+
+def upper_bodies(camera: Camera, people: Points) -> Points:
+    """N×4: each person's head and shoulders, by which they are followed. Limbs swing."""
+    heads = heads_of(people, camera)
+    return np.asarray(heads + heads[:, 2:3] * (-0.5, -0.2, 1, 1))

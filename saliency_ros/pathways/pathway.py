@@ -1,7 +1,7 @@
 """What a pathway is. docs/architecture.md has a worked example."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal, NamedTuple
 
@@ -30,12 +30,14 @@ class Finding:
         map: At half the working size; None if it has none, or has left it on the fusion's device.
         since: The tables of each frame since the last that was fused, oldest first.
         droop: How far the map's peaks lie below their causes, as a share of its height.
+        repeated: Whether the map is known to be the last frame's again.
     """
 
     map: NDArray[np.float32] | None
     tables: Tables
     since: list[Tables]
     droop: float = 0.0
+    repeated: bool = False
 
 
 Findings = Mapping[str, Finding]
@@ -52,6 +54,8 @@ class Stage(NamedTuple):
         config: The pathway's own, unless quicker settings stand in for a warm-up.
         map: float32 at half the working size, to be filled with values from 0 up.
         ahead: Its second stage's site, if that is on another device. It may run a frame ahead.
+        paced: The pathways that do not run on every frame. If there are any, the stage may keep
+            nothing on the device for the fusion.
     """
 
     config: Config
@@ -59,6 +63,7 @@ class Stage(NamedTuple):
     site: Site
     map: Array
     ahead: Site | None = None
+    paced: Collection[str] = ()
 
     @property
     def device(self) -> Device:
@@ -75,6 +80,8 @@ class Stage(NamedTuple):
 class Run:
     """A pathway's work on each frame, in the order in which it happens.
 
+    If the pathway is paced, `work` and `closing` are done only when `frame.duty` has them due.
+
     Attributes:
         begin: On the host. Whatever changes between frames reaches the device from here.
         work: On the device, by name, side by side with all other work there.
@@ -84,17 +91,23 @@ class Run:
         afterwards: Finds further tables from those, on the host.
         boxes: Where `work` leaves the boxes on the device, which saves the fusion a wait.
         parts: Makes pieces of `work` that a benchmark should also time apart.
+        beat: The pathway with which it runs, if it has no pace of its own.
+        zones: The name of each zone's `work`, if that is divided so.
+        between: On the device, in place of `work`, on other frames while the picture changes.
     """
 
     work: dict[str, Work] = field(default_factory=dict)
     closing: list[Work] = field(default_factory=list)
     begin: Callable[[Frame], None] = lambda _: None
     on_host: Callable[[Frame], Tables] = lambda _: {}
-    report: Callable[[], Tables] = dict
+    report: Callable[[Frame], Tables] = lambda _: {}
     afterwards: Callable[[Frame, Tables], Tables] = lambda _frame, _tables: {}
     boxes: Array | None = None
     droop: float = 0.0
     parts: Callable[[], dict[str, Work]] = dict
+    beat: str = ""
+    zones: tuple[str, ...] = ()
+    between: Work | None = None
 
 
 class Pathway(ABC):
@@ -107,6 +120,7 @@ class Pathway(ABC):
         has_map: If not, its map is drawn from its boxes.
         tables: The columns of each table that it reports.
         boxes: The one that begins with `BOX_COLUMNS`, if any. A peak on a box becomes that box.
+        watches_change: See `Pace`.
     """
 
     name: ClassVar[str]
@@ -115,6 +129,7 @@ class Pathway(ABC):
     has_map: ClassVar[bool] = True
     tables: ClassVar[dict[str, tuple[str, ...]]] = {}
     boxes: ClassVar[str] = ""
+    watches_change: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -134,6 +149,16 @@ class Pathway(ABC):
     def describe(self) -> dict[str, str | None]:
         """The models in use, which may not be the ones asked for."""
         return {}
+
+    @classmethod
+    def usual_rate(cls, config: Config) -> float:
+        """What `auto` stands for among `rates`, on a CPU. 0 is every frame."""
+        return 0
+
+    @classmethod
+    def zones(cls, config: Config, grid: tuple[int, int]) -> NDArray[np.float32] | None:
+        """On a sphere, the `Pace.zones` that take turns."""
+        return None
 
     # The rest is called beside the fusion, which may be in another process.
 

@@ -58,8 +58,6 @@ _HEAD = np.dtype(
         ("box", float, 4),
         ("missed", float),
         ("mouth", float, 2),  # In the patch.
-        ("drift", float, 2),  # Of the patch from a box that is not being renewed, in its pixels.
-        ("offset", float, 2),  # Of the face in the last patch.
         ("last", np.float32, (SIDE, SIDE)),
         ("since_last", float),
         ("speaking", float),
@@ -80,14 +78,18 @@ class Watcher:
         heads: Gives boxes the size of a face, with landmarks if there are any.
     """
 
-    def __init__(self, stage: Stage, heads: Callable[[Frame, Tables], Detections]) -> None:
+    def __init__(self, stage: Stage, heads: Callable[[Tables], Detections]) -> None:
         self._camera, self._picture, self._heads = stage.camera, stage.site.picture, heads
         self._known = np.zeros(2 * _MOST, _HEAD)
+        self._signs, self._waited = np.zeros((0, len(SIGN_COLUMNS))), 0.0
         self._wrap = stage.camera.map_shape[1] * stage.camera.spherical
 
     def __call__(self, frame: Frame, tables: Tables) -> Tables:
         """For the frame that the picture holds."""
-        boxes, picture = self._heads(frame, tables), self._picture
+        self._waited += frame.interval or math.inf
+        if frame.glance and frame.glance.is_still and self._waited < _LOOK_SECONDS:
+            return {"signs": self._signs}
+        boxes, picture = self._heads(tables), self._picture
         if len(boxes) > _MOST:
             boxes = boxes[np.argsort(-boxes[:, 2], kind="stable")[:_MOST]]
         axes, mouths = np.zeros((len(boxes), 3, 2)), np.zeros((len(boxes), 2))
@@ -99,10 +101,11 @@ class Watcher:
                 # Enlarging a small input gives a mouth no more detail.
                 scale = max(frame.camera.shape) / max(self._camera.map_shape)
                 mouths *= scale * boxes[:, 2:3] * squares[:, :1] >= _SMALLEST_SPEAKER
-        places, interval = boxes[:, :4].copy(), frame.interval or math.inf
+        places, interval, self._waited = boxes[:, :4].copy(), self._waited, 0.0
         signs = _watch(self._known, picture.staged, places, axes, mouths, interval, self._wrap)
         if boxes.shape[1] > MARKS:
             signs[:, SPEAKING] *= np.interp(boxes[:, CONFIDENCE], *_TRUST)
+        self._signs = signs
         return {"signs": signs}
 
 
@@ -146,7 +149,7 @@ def _watch(
             step[0] = ((step[0] - steps[0, 0] + width / 2) % width - width / 2) / _STEPS[1, 0]
             step[1] = (step[1] - steps[0, 1]) / _STEPS[1, 0]
         head = known[_same_head(known, box, wrap)]
-        _follow(head, box, steps)
+        head.box[:], head.missed = box, 0.0
         _look(head, image, steps, mouths[index], wrap > 0)
         sign = signs[index]
         sign[0], sign[1] = box[0] + box[2] / 2, box[1] + box[3] / 2
@@ -173,17 +176,6 @@ def _same_head(known: Any, box: Points, wrap: int) -> int:
             spare, stalest = row, staleness
     known[spare].known &= best >= 0
     return best if best >= 0 else spare
-
-
-@compiled
-def _follow(head: Any, box: Points, axes: Points) -> None:
-    """On a sphere a box is repeated until its sector is searched again, so the patch follows."""
-    repeated = head.known and np.abs(head.box - box).max() == 0
-    for axis in range(2):
-        head.drift[axis] = head.drift[axis] + head.offset[axis] if repeated else 0.0
-        head.offset[axis] *= repeated
-        axes[0] += axes[1 + axis] * head.drift[axis] / FACE
-    head.box[:], head.missed = box, 0.0
 
 
 @compiled
@@ -226,8 +218,6 @@ def _read_lips(head: Any, patch: patches.Patch) -> None:
     excess = math.sqrt(max(lips[0] ** 2 - (_RESAMPLING * lips[1]) ** 2, 0.0)) - nose[0]
     speech = min(max(excess / max(full, 2 * nose[0]), 0.0), 1.0)
     head.speaking += (speech - head.speaking) * (1 - math.exp(-head.since_last / _SPEECH_LAG))
-    for axis in range(2):
-        head.offset[axis] = min(max(head.offset[axis] - warp[axis], -6.0), 6.0)
 
 
 @compiled

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +11,13 @@ from saliency_ros.cameras.camera import Camera
 from saliency_ros.cameras.resize import cells
 from saliency_ros.compute.device import Device, Task, Work
 from saliency_ros.compute.select import Placement
-from saliency_ros.compute.site import Site
+from saliency_ros.compute.site import Choice, Site
 from saliency_ros.config import Config
 from saliency_ros.frame import Frame
 from saliency_ros.fusion.fuser import Fused, Fuser
+from saliency_ros.pacing.timetable import Pace
 from saliency_ros.pathways.pathway import Finding, Findings, Pathway, Run, Stage
+from saliency_ros.schedule.rates import Pacing
 
 
 class Layout:
@@ -26,6 +29,7 @@ class Layout:
     Args:
         elsewhere: Pathways that run in other processes, and have only to be fused. None if the
             fusion is elsewhere itself.
+        paces: Of the pathways that do not run on every frame.
     """
 
     def __init__(
@@ -35,8 +39,10 @@ class Layout:
         camera: Camera,
         pathways: Mapping[str, Pathway],
         elsewhere: Mapping[str, type[Pathway]] | None,
+        paces: dict[str, Pace],
     ) -> None:
         self._placement, self._config, self._camera = placement, config, camera
+        self._pacing = Pacing(camera, paces) if paces else None
         self._sites: dict[Device, Site] = {}
         self._ahead: list[Site] = []
         self._waiting: set[Site] = set()  # For a stage ahead, and so started last.
@@ -50,12 +56,18 @@ class Layout:
                 self._fuser = Fuser(device, config, camera, kinds)
         for pathway in pathways.values():
             self._add(pathway)
-        if self._fuser and list(self._sites) == [device] and not self._fuser.needs_the_host:
-            self._sites[device].closing.append(self._fuser.work)
+        if (
+            self._fuser
+            and list(self._sites) == [device]
+            and not (paces or self._fuser.needs_the_host)
+        ):
+            self._sites[device].closing["fusion"] = [self._fuser.work]
         elif self._fuser:
             with device.active():
                 self._fuser.prepare()
-        for site in (*self._sites.values(), *self._ahead):
+        for site in self._sites.values():
+            site.prepare(apart=bool(paces))
+        for site in self._ahead:
             site.prepare()
 
     @property
@@ -80,15 +92,17 @@ class Layout:
         """Starts the pathways on the frame that was loaded last."""
         if self._broken:  # Their histories may be half updated.
             frame, self._broken = frame._replace(interval=None), False
-        self._frame = frame
         with self._afresh_on_failure():
+            if self._pacing and self._sites:
+                frame = self._pacing.plan(frame, self._image)
+            self._frame = frame
             if self._fuser:
                 self._fuser.begin(frame)
             for site in sorted(self._sites.values(), key=self._waiting.__contains__):
-                for its_site, run, _ in self._runs.values():
-                    if its_site is site:
-                        run.begin(frame)
-                site.start(self._image)
+                runs = {name: run for name, (its, run, _) in self._runs.items() if its is site}
+                for run in runs.values():
+                    run.begin(frame)
+                site.start(self._image, _chosen(frame, runs) if self._pacing else None)
 
     def wait(self) -> dict[str, Finding]:
         """Does the host's share of the pathways' work, and waits for the devices'."""
@@ -98,9 +112,11 @@ class Layout:
                 site.wait()
             findings = {}
             for name, (_, run, values) in self._runs.items():
-                found = tables[name] | run.report()
+                found = tables[name] | run.report(self._frame)
                 found |= run.afterwards(self._frame, found)
-                findings[name] = Finding(values, found, [found], run.droop)
+                findings[name] = finding = Finding(values, found, [found], run.droop)
+                if self._pacing and values is not None:
+                    finding.map, finding.repeated = self._pacing.map_of(name, self._frame, values)
             return findings
 
     def fuse(self, frame: Frame, findings: Findings) -> Fused:
@@ -131,7 +147,8 @@ class Layout:
         device, *others = (self._placement.stages[stage] for stage in pathway.stages or [name])
         ahead = [self._site_on(other) for other in others if other is not device]
         site = self._sites.get(device) or self._site_on(device)
-        beside_fusion = fuser is not None and device is self._placement.fusion
+        beside_fusion = fuser is not None and device is self._placement.fusion and not self._pacing
+        paced = self._pacing.paces if self._pacing else {}
         with device.active():
             out = sent = None
             if pathway.has_map and fuser and beside_fusion:
@@ -140,9 +157,10 @@ class Layout:
                 sent = device.mirror(cells(camera.map_shape, 2))
                 out = sent.device
             lay_out = pathway.lay_out_on_sphere if camera.spherical else pathway.lay_out
-            run = lay_out(Stage(self._config, camera, site, out, *ahead))
+            run = lay_out(Stage(self._config, camera, site, out, next(iter(ahead), None), paced))
         site.branches |= run.work
-        site.closing += [*run.closing, *([sent.download] if sent else [])]
+        site.substitutes |= {_between(name): run.between} if run.between else {}
+        site.closing[name] = [*run.closing, *([sent.download] if sent else [])]
         if run.boxes is not None and fuser and beside_fusion:
             fuser.borrow_boxes(name, run.boxes)
         self._runs[name] = site, run, sent.host if sent else None
@@ -163,3 +181,19 @@ class Layout:
             self._broken = True
             self.settle()
             raise
+
+
+def _between(name: str) -> str:
+    return f"{name}, between runs"
+
+
+def _chosen(frame: Frame, runs: Mapping[str, Run]) -> Choice:
+    chosen = Choice([], [])
+    for name, run in runs.items():
+        duty = frame.duty(run.beat or name)
+        if duty.due.any():
+            chosen.work.extend(compress(run.zones, duty.due) if run.zones else run.work)
+            chosen.closing.append(name)
+        elif duty.awake and run.between:
+            chosen.work.append(_between(name))
+    return chosen

@@ -23,6 +23,7 @@ from saliency_ros.pathways.static.presets import choose_preset
 from saliency_ros.schedule import trial
 from saliency_ros.schedule.checks import check_image, checked_depth, checked_pose
 from saliency_ros.schedule.layout import Layout
+from saliency_ros.schedule.rates import paces_of
 
 _VIEW_CHANGE = np.radians(1)
 _MOST_UNRELEASED = 4
@@ -121,7 +122,8 @@ class Schedule:
         """On the first of the devices that can do it and, under `auto`, do it right."""
 
         def on(placement: Placement) -> Layout:
-            return Layout(placement, config, camera, self.pathways, self._elsewhere)
+            paces = paces_of(config, camera, self._devices.placement.uses_a_gpu)
+            return Layout(placement, config, camera, self.pathways, self._elsewhere, paces)
 
         while True:
             try:

@@ -1,10 +1,11 @@
 """A second look for small faces, in a few pieces of the full-size frame.
 
-The pieces lie where the last frame had a small head or a doubtful face. They make one small
+The pieces lie where the last search found a small head or a doubtful face. They make one small
 picture, so the cost does not grow with the frame or the crowd.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from saliency_ros.cameras.lens import Points
 from saliency_ros.cameras.resize import as_bgr, resized
 from saliency_ros.compute.kernel import Array, Scalar, columns, f32, kernel, rows
 from saliency_ros.frame import Frame
+from saliency_ros.pathways.carried import carry
 from saliency_ros.pathways.faces.boxes import (
     CONFIDENCE,
     FACE_FIELDS,
@@ -25,7 +27,7 @@ from saliency_ros.pathways.faces.builtin import Builtin
 from saliency_ros.pathways.faces.yunet import YuNet
 from saliency_ros.pathways.finds import Sight
 from saliency_ros.pathways.heads import centres, heads_of
-from saliency_ros.pathways.pathway import Run, Stage
+from saliency_ros.pathways.pathway import Run, Stage, Tables
 
 HINT_SCORE = 0.3
 """A face that scores this much in the whole frame is worth a closer look."""
@@ -62,28 +64,44 @@ class CloserLook:
         """Each tile's scale, left and top in working pixels. One not in use has no scale."""
         self._close = detector(self._tiles.device, min_score + _SECOND_CHANCE * (min_score < 0.85))
         self._faces = Shortlist(device, (1, FACE_FIELDS, 2 * MAX_FACES))
-        self._turn = 0
+        self._turn, self._held = 0, np.zeros((0, FACE_FIELDS))
 
     def added_to(self, run: Run) -> Run:
         """The pathway's whole run, from the one that fills `wide`."""
         device, search = self._stage.device, [*run.work.values()]
+        look = partial(device.only_if, self._pieces, 0, self._look)
+        if self._stage.paced:  # The last run may be long ago, so the look follows the search.
+            self._afterwards, self._beat = device.task([look], [self._merge]), run.beat or "face"
+            return replace(run, report=self._look_afterwards)
         if self._sight and self._sight.work not in search:
             search.append(self._sight.work)
         phases = [self._stage.site.picture.upload], search, *([work] for work in run.closing)
         self._scout = device.task(*phases)
         return Run(
-            run.work | {"face, closer": partial(device.only_if, self._pieces, 0, self._look)},
+            run.work | {"face, closer": look},
             [*run.closing, self._merge],
             begin=self._begin,
-            report=lambda: {"faces": self._faces.found()},
+            report=lambda _: {"faces": self._faces.found()},
             boxes=self._faces.tables.device[0],
         )
 
+    def _look_afterwards(self, frame: Frame) -> Tables:
+        self._held = carry(frame, self._held)
+        if frame.duty(self._beat).due.any():
+            self._cut_pieces(frame)
+            self._afterwards.run()
+            self._held = self._faces.found()
+        return {"faces": self._held}
+
     def _begin(self, frame: Frame) -> None:
-        camera, pieces = frame.camera, self._pieces.host.reshape(_TILES, 3)
         if frame.interval is None:  # With no last frame to go by, this one is searched twice.
-            self._stage.site.picture.load(camera.fit(frame.image))
+            self._stage.site.picture.load(frame.camera.fit(frame.image))
             self._scout.run()
+        self._held = self._faces.found()
+        self._cut_pieces(frame)
+
+    def _cut_pieces(self, frame: Frame) -> None:
+        camera, pieces = frame.camera, self._pieces.host.reshape(_TILES, 3)
         places = self._places(restart=frame.interval is None)
         pieces[:] = 0
         if not places:
@@ -105,7 +123,7 @@ class CloserLook:
         sure, hints = wide[wide[:, CONFIDENCE] >= least], wide[:, :4]
         if self._sight and len(people := self._sight.people.found()):
             hints = np.concatenate([hints, heads_of(people, stage.camera)])
-        held = self._faces.found()[: 0 if restart else None, :4]
+        held = self._held[: 0 if restart else None, :4]
         held, hints = (_apart(boxes[boxes[:, WIDTH] < _SMALL], sure) for boxes in (held, hints))
         places, hints = list(held[:_TILES]), _apart(hints, held)
         self._turn = 0 if restart else self._turn + _TILES - len(places)

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import ClassVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from saliency_ros.cameras.camera import Camera
 from saliency_ros.cameras.flat import FlatCamera
-from saliency_ros.cameras.spherical import SphericalCamera
 from saliency_ros.cameras.spherical_picture import SphericalPicture
 from saliency_ros.compute.device import Device, Mirror, Network
 from saliency_ros.compute.kernel import Array
 from saliency_ros.config import Config
 from saliency_ros.errors import ModelError
+from saliency_ros.pathways.carried import CarriedBoxes
 from saliency_ros.pathways.faces.boxes import Detector
 from saliency_ros.pathways.faces.builtin import Builtin
 from saliency_ros.pathways.faces.closer import HINT_SCORE, CloserLook
@@ -25,11 +25,11 @@ from saliency_ros.pathways.faces.download import (
     cached_yunet,
     kept_yunet,
 )
-from saliency_ros.pathways.faces.spherical import SectorSearch, SphereFaces
+from saliency_ros.pathways.faces.spherical import SectorSearch, sector_zones
 from saliency_ros.pathways.faces.viola_jones import Cascades, ViolaJones
 from saliency_ros.pathways.faces.yunet import YuNet, load_yunet
 from saliency_ros.pathways.finds import FACE, Finder, Finds, Sight, shipped_finder
-from saliency_ros.pathways.pathway import BOX_COLUMNS, Finding, Follower, Pathway, Run, Stage
+from saliency_ros.pathways.pathway import BOX_COLUMNS, Pathway, Run, Stage
 from saliency_ros.pathways.signs import SIGN_COLUMNS, Watcher
 
 _log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ _LANDMARKS = ("right_eye", "left_eye", "nose", "mouth_right", "mouth_left")
 
 
 class Faces(Pathway):
-    """Its map is drawn from its boxes, whose `kind` is 1 for a profile; on a sphere, the sector.
+    """Its map is drawn from its boxes, whose `kind` is 1 for a profile.
 
     Attributes:
         detector_name: The one in use.
@@ -80,14 +80,16 @@ class Faces(Pathway):
 
     def lay_out(self, stage: Stage) -> Run:
         """See `Pathway`."""
-        watcher = Watcher(stage, lambda _, tables: tables["faces"])
-        return replace(self._search(stage), afterwards=watcher)
+        return _watched(stage, self._search(stage))
 
     def _search(self, stage: Stage) -> Run:
         device, run = stage.device, Run()
         if self.detector_name == "viola_jones":
             cascades = ViolaJones(self._cascades, stage.site.picture.pixels.host)
-            return Run(on_host=lambda frame: {"faces": cascades.detections(frame.interval is None)})
+            faces = CarriedBoxes(
+                self.name, lambda frame: cascades.detections(frame.interval is None)
+            )
+            return Run(on_host=lambda frame: {"faces": faces(frame)})
         hint_score, sight = min(HINT_SCORE, self.min_score), None
         reduced = cast(FlatCamera, stage.camera).is_reduced
         if not self.yunet_file:
@@ -99,42 +101,45 @@ class Faces(Pathway):
             detector = partial(self._on, device, as_it_is=True)
             return CloserLook(stage, detector, wide.shortlist, sight).added_to(run)
         yunet = self._on(device, stage.pixels, hint_score if reduced else self.min_score)
-        run.work["face"], run.boxes = yunet.on_device, yunet.shortlist.tables.device[0]
-        run.report = lambda: {"faces": yunet.shortlist.found()}
+        run.work["face"] = yunet.on_device
         if not reduced:
-            return run
+            faces = CarriedBoxes(self.name, lambda _: yunet.shortlist.found())
+            run.boxes = yunet.shortlist.tables.device[0]
+            return replace(run, report=lambda frame: {"faces": faces(frame)})
         if self.config.model == "learned" and "static" in self.config.pathways:
             sight = self._sight(stage, run)
         return CloserLook(stage, partial(self._on, device), yunet.shortlist, sight).added_to(run)
 
     def _sight(self, stage: Stage, run: Run) -> Sight:
-        """The static pathway's if that is on this device; otherwise `run` gets one of its own."""
-        if not (sight := cast(Sight | None, stage.site.offers.get("static"))):
+        """The static pathway's if that is on this device; otherwise `run` gets one of its own.
+
+        The two pathways then run together, unless faces were given a rate of their own.
+        """
+        config, sight = self.config, None
+        if "static" in config.pathways and config.rates.face in ("auto", config.rates.static):
+            run.beat, sight = "static", cast(Sight | None, stage.site.offers.get("static"))
+        if not sight:
             finder = Finder(stage.device, self._network(stage.device, True), stage.pixels)
-            sight = Sight.of(
-                stage.device, finder, finder.finds, stage.camera.map_shape, self.config
-            )
+            sight = Sight.of(stage.device, finder, finder.finds, stage.camera.map_shape, config)
             run.work["face, finds"] = sight.work
         return sight
 
     def lay_out_on_sphere(self, stage: Stage) -> Run:
         """See `Pathway`."""
         picture, stage.site.shares_picture = cast(SphericalPicture, stage.site.picture), True
-        search = SectorSearch(
-            stage.device, partial(self.detector, stage.device), self.min_score, picture
-        )
-        follow, unturned = self.follower(stage.camera), np.eye(3)
-        watcher = Watcher(
-            stage, lambda frame, found: follow(Finding(None, found, []), frame, unturned)
-        )
-        return Run(on_host=lambda frame: {"faces": search(frame.interval)}, afterwards=watcher)
+        detector = partial(self.detector, stage.device)
+        search = SectorSearch(stage.device, detector, self.min_score, picture, stage.camera)
+        return _watched(stage, Run(on_host=lambda frame: {"faces": search(frame)}))
 
     @classmethod
-    def follower(cls, camera: Camera) -> Follower:
+    def usual_rate(cls, config: Config) -> float:
         """See `Pathway`."""
-        return (
-            SphereFaces(camera) if isinstance(camera, SphericalCamera) else super().follower(camera)
-        )
+        return 6
+
+    @classmethod
+    def zones(cls, config: Config, grid: tuple[int, int]) -> NDArray[np.float32]:
+        """See `Pathway`."""
+        return sector_zones(grid)
 
     @property
     def fallback(self) -> str | None:
@@ -170,3 +175,7 @@ class Faces(Pathway):
         if self.yunet_file:
             return YuNet(device, network, frame, min_score)
         return Builtin(device, Finder(device, network, frame, as_it_is), frame.shape[:2], min_score)
+
+
+def _watched(stage: Stage, run: Run) -> Run:
+    return replace(run, afterwards=Watcher(stage, lambda tables: tables["faces"]))

@@ -53,6 +53,11 @@ class PhaseFlow:
             level.refine(coarser, current)
             coarser = level.flow
 
+    def remember(self, responses: list[Array]) -> None:
+        """Takes a frame's responses without estimating its flow."""
+        for level, current in zip(self._levels, responses, strict=True):
+            level.previous[...] = current
+
 
 class _Level:
     def __init__(
@@ -61,7 +66,7 @@ class _Level:
         self._device, self._carriers, self._camera = device, band.carriers, camera
         self._cell_size = f32(stride / CELL)
         grid = cells(shape, stride)
-        self._previous = device.zeros(band.shape, np.complex64)
+        self.previous = device.zeros(band.shape, np.complex64)
         self._shift = device.zeros((2, *grid))
         self._products = device.zeros((ORIENTATIONS, *grid), np.complex64)
         self._equations = device.zeros((4, ORIENTATIONS, *grid))
@@ -71,12 +76,12 @@ class _Level:
     def refine(self, coarser: Array, current: Array) -> None:
         run = self._device.run
         run(predict, self.flow, self._shift, coarser, self._camera, self._cell_size)
-        run(_compare, self._products, current, self._previous, self._shift)
+        run(_compare, self._products, current, self.previous, self._shift)
         run(_phase_equations, self._equations, current, self._products, self._shift, self._carriers)
         run(_solve, self._votes, self._equations, self.flow, self._shift)
         self._device.blur(self._pooled, self._votes, _SMOOTHING)
         run(_average, self.flow, self._pooled)
-        self._previous[...] = current
+        self.previous[...] = current
 
 
 @inline

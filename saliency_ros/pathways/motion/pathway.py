@@ -11,6 +11,7 @@ from saliency_ros.cameras.spherical_picture import SphericalPicture
 from saliency_ros.compute.device import Work
 from saliency_ros.compute.kernel import Array
 from saliency_ros.compute.site import Site
+from saliency_ros.config import Config
 from saliency_ros.frame import Frame
 from saliency_ros.pathways.motion.camera.fit import PARAMETERS, quadratic_model
 from saliency_ros.pathways.motion.camera.flat_turn import measured_turn
@@ -18,7 +19,7 @@ from saliency_ros.pathways.motion.camera.spherical_turn import spherical_turn
 from saliency_ros.pathways.motion.filters import FiltersAhead
 from saliency_ros.pathways.motion.speed import Speed
 from saliency_ros.pathways.motion.spherical import MotionView, SphereMotion
-from saliency_ros.pathways.pathway import Finding, Pathway, Run, Stage
+from saliency_ros.pathways.pathway import Finding, Pathway, Run, Stage, Tables
 
 
 class Motion(Pathway):
@@ -27,6 +28,7 @@ class Motion(Pathway):
     name = "dynamic"
     inputs = ("picture", "pose", "depth")
     stages = ("motion_estimator", "motion_filters")
+    watches_change = True
     tables: ClassVar = {
         "ego_motion": (*(f"p{i}" for i in range(PARAMETERS - 1)), "exposure"),
         "fixed": ("left", "top", "right", "bottom"),
@@ -36,13 +38,18 @@ class Motion(Pathway):
         """See `Pathway`."""
         model = quadratic_model(stage.camera.map_shape)
         speed = Speed(stage.device, self.config, stage.camera, stage.map, stage.pixels, model)
-        return self._run(stage, speed, speed)
+        return self._run(stage, speed, speed, speed.follow_camera)
 
     def lay_out_on_sphere(self, stage: Stage) -> Run:
         """See `Pathway`."""
         picture = cast(SphericalPicture, stage.site.picture)
         motion = SphereMotion(stage.device, self.config, picture, stage.map, stage.camera)
-        return self._run(stage, motion.speed, motion)
+        return self._run(stage, motion.speed, motion, motion.follow_camera)
+
+    @classmethod
+    def usual_rate(cls, config: Config) -> float:
+        """See `Pathway`. Patches are compared over a tenth of a second in any case."""
+        return 10
 
     @classmethod
     def turn(cls, finding: Finding, camera: Camera) -> Points | None:
@@ -56,7 +63,7 @@ class Motion(Pathway):
         """See `Pathway`."""
         return finding.tables["fixed"]
 
-    def _run(self, stage: Stage, speed: Speed, work: Work) -> Run:
+    def _run(self, stage: Stage, speed: Speed, work: Work, between: Work) -> Run:
         filtered = self.config.model == "thesis"
         ahead = filtered and stage.ahead and self._filters_on(stage.ahead, stage.camera)
         if ahead and stage.ahead:
@@ -72,13 +79,16 @@ class Motion(Pathway):
         def parts() -> dict[str, Work]:
             return {"motion_filters": self._filters_on(stage.site, stage.camera)}
 
+        def report(frame: Frame) -> Tables:
+            duty, ego_motion = frame.duty(self.name), speed.ego_motion.host[None].astype(float)
+            followed = duty.awake or duty.due.any()
+            return {"ego_motion": ego_motion * followed, "fixed": speed.world.fixed_boxes()}
+
         return Run(
             {"dynamic": work},
             begin=begin,
-            report=lambda: {
-                "ego_motion": speed.ego_motion.host[None].astype(float),
-                "fixed": speed.world.fixed_boxes(),
-            },
+            report=report,
+            between=between,
             parts=parts if filtered and not ahead else dict,
         )
 

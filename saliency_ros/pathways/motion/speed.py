@@ -20,13 +20,13 @@ from saliency_ros.compute.kernel import (
 )
 from saliency_ros.config import MAX_MEDIAN_FRAMES, Config
 from saliency_ros.frame import Frame
+from saliency_ros.pacing.repeats import Repeats
 from saliency_ros.pathways.motion.camera.fit import PARAMETERS, CameraMotion, MotionModel
 from saliency_ros.pathways.motion.filters import CELL, MotionFilters
 from saliency_ros.pathways.motion.flow import PhaseFlow
 from saliency_ros.pathways.motion.gate import MotionGate
 from saliency_ros.pathways.motion.gradient_flow import GradientFlow
 from saliency_ros.pathways.motion.pyramid import Pyramid
-from saliency_ros.pathways.motion.repeats import Repeats
 from saliency_ros.pathways.motion.world.patches import STEP
 from saliency_ros.pathways.motion.world.world import World
 from saliency_ros.pathways.retina import Photoreceptors
@@ -86,7 +86,7 @@ class Speed:
         self._median, self._spread = device.zeros((2, 1, *grid))
         self._speed = device.zeros(grid)
         self._repeats = Repeats()
-        self._timing = device.mirror((4,))
+        self._timing, self._since_run = device.mirror((4,)), 0.0
         self._intervals: deque[float] = deque(maxlen=MAX_MEDIAN_FRAMES)
 
     def expect_responses(self) -> list[Mirror]:
@@ -97,8 +97,12 @@ class Speed:
 
     def advance(self, frame: Frame) -> None:
         """On the host, before each frame."""
-        timing, interval = self._timing.host, self._repeats(frame)
-        self.world.advance(frame, interval)
+        timing, interval = self._timing.host, self._repeats(frame.image, frame.interval)
+        self._since_run += interval or 0
+        if not frame.duty("dynamic").due.any():
+            return
+        elapsed, self._since_run = self._since_run, 0.0
+        self.world.advance(frame, None if interval is None else elapsed)
         if interval is None:
             self._intervals.clear()
             timing[:] = 0
@@ -106,7 +110,7 @@ class Speed:
         timing[_SECONDS] = interval
         if not interval:
             return
-        self._intervals.appendleft(interval)
+        self._intervals.appendleft(elapsed)
         if self._learned:
             window = self._settings.median_seconds
             # A speed counts if most of the interval that it covers is in the window.
@@ -120,21 +124,14 @@ class Speed:
 
     def __call__(self) -> None:
         """Runs on the frame as it is now."""
-        device, pyramid = self._device, self._pyramid
+        device = self._device
         self._timing.upload()
-        luminance = self._photoreceptors(self._frame)
-        pyramid.push(luminance)
-        if not self._settings.fixed_camera:
-            self.camera()
-            self.ego_motion.device[...] = self.camera.motion
-            self.ego_motion.download()
+        luminance = self._take_frame()
         self.world(self.camera.field)
-        for responses in self.responses:
-            responses.upload()
         if isinstance(self.estimator, GradientFlow):
             self.estimator()
         else:
-            self.estimator([each.device for each in self.responses] or self._filters(luminance))
+            self.estimator(self._responses_to(luminance))
 
         timing = self._timing.device
         device.resize(self._concluded, self.world.conclusions)
@@ -144,6 +141,27 @@ class Speed:
         if self._learned:
             device.blur(self._spread, self._median, _LEARNED_SPREAD)
         device.resize(self._out[None], self._spread if self._learned else self._median)
+
+    def follow_camera(self) -> None:
+        """Between runs: measures the camera's motion, and keeps the frame for the next run."""
+        luminance = self._take_frame()
+        self.world.patches.drift(self.camera.field)
+        if isinstance(self.estimator, PhaseFlow):
+            self.estimator.remember(self._responses_to(luminance))
+
+    def _take_frame(self) -> Array:
+        luminance = self._photoreceptors(self._frame)
+        self._pyramid.push(luminance)
+        if not self._settings.fixed_camera:
+            self.camera()
+            self.ego_motion.device[...] = self.camera.motion
+            self.ego_motion.download()
+        return luminance
+
+    def _responses_to(self, luminance: Array) -> list[Array]:
+        for responses in self.responses:
+            responses.upload()
+        return [each.device for each in self.responses] or self._filters(luminance)
 
 
 @kernel

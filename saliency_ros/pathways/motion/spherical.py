@@ -69,6 +69,11 @@ class SphereMotion:
         self.speed()
         self._device.run(_crop, self._out, self._wide_map, self._row_weights)
 
+    def follow_camera(self) -> None:
+        """See `Speed`."""
+        self._view()
+        self.speed.follow_camera()
+
 
 @kernel
 def _crop(out: Array, wide: Array, row_weights: Array) -> None:

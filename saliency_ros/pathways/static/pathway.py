@@ -2,22 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import ClassVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from saliency_ros.cameras.camera import Camera
+from saliency_ros.cameras.sphere import Equirectangular, pixel_centres
 from saliency_ros.cameras.spherical_picture import SphericalPicture
-from saliency_ros.compute.device import Device, Network
+from saliency_ros.compute.device import Device, Network, Work
 from saliency_ros.compute.select import is_large, prepare_for
 from saliency_ros.config import Config
+from saliency_ros.frame import Frame
 from saliency_ros.networks.network_file import FINDS, GAZE
 from saliency_ros.networks.weights import SHIPPED, load_network
+from saliency_ros.pathways.carried import CarriedBoxes
 from saliency_ros.pathways.faces.boxes import Detections
 from saliency_ros.pathways.finds import Finder, Sight, finds_for, shipped_finder
-from saliency_ros.pathways.heads import heads_of
+from saliency_ros.pathways.heads import heads_of, upper_bodies
 from saliency_ros.pathways.pathway import BOX_COLUMNS, Follower, Pathway, Run, Stage, Tables
 from saliency_ros.pathways.signs import SIGN_COLUMNS, Watcher
 from saliency_ros.pathways.static.network import NetworkPathway
@@ -25,6 +29,9 @@ from saliency_ros.pathways.static.people import SpherePeople, SteadyPeople
 from saliency_ros.pathways.static.presets import PRESETS, choose_preset
 from saliency_ros.pathways.static.salgan360 import Branch, SalGan360
 from saliency_ros.pathways.static.thesis import GaborPathway
+
+_WHOLE_PANORAMA = 0.02
+"""How well it sees a place, where a view at its middle has 1."""
 
 
 class Static(Pathway):
@@ -79,45 +86,82 @@ class Static(Pathway):
             works = {"static": work, "people": sight.work}
         stage.site.offers[self.name] = sight
         run = Run(works, droop=self._file.droop)
-        return _with_people(run, stage, sight.people.found)
+        people = CarriedBoxes(
+            self.name, lambda _: sight.people.found(), partial(upper_bodies, stage.camera)
+        )
+        return _with_people(run, stage, people)
 
     def lay_out_on_sphere(self, stage: Stage) -> Run:
         """See `Pathway`."""
         device, settings = stage.device, stage.config.panorama
         preset, source = choose_preset(settings), cast(SphericalPicture, stage.site.picture)
+        in_turns = self.name in stage.paced and not preset.views.cubes
         static = SalGan360(
             device,
             self._network(device),
             self._file.size,
             preset=preset,
             joint=self._joint,
+            in_turns=in_turns,
             with_prior=settings.equator_prior,
             source=source,
             visible=device.array(stage.camera.visible(stage.map.shape)),
             out=stage.map,
         )
         run = Run({**static.branches}, [static.finish], report=self._nobody)
+        if in_turns:
+            run.zones = tuple(run.work)
+            run.begin = lambda frame: static.trust(frame.duty(self.name).current)
         if not self._learned:
             return run
         if not (finds := static.finds):
-            preset = PRESETS["realtime"]
-            views, patch = preset.views, (preset.view_side,) * 2
+            patch = (PRESETS["realtime"].view_side,) * 2
+            preset = preset if in_turns else PRESETS["realtime"]
+            views = preset.views
             finds = [finds_for(device, len(views.axes), patch)]
             gather, network = views.gather(source, patch), self._network(device, finder=True)
-            run.work["people"] = Branch(device, network, gather, finds, shape=patch)
+            if in_turns:
+                for index, name in enumerate(run.zones[:-1]):
+                    its = [finds[0][index : index + 1]]
+                    finder = Branch(device, network, gather, its, shape=patch, first=index)
+                    run.work[name] = partial(_both, run.work[name], finder)
+            else:
+                run.work["people"] = Branch(device, network, gather, finds, shape=patch)
         people = SpherePeople(stage, finds[0], preset.views)
         run.closing.append(people.on_device)
-        return _with_people(run, stage, people.merged)
+        return _with_people(run, stage, people)
+
+    @classmethod
+    def usual_rate(cls, config: Config) -> float:
+        """See `Pathway`. Whoever chooses a slower preset wants all of it."""
+        settings = config.panorama
+        thorough = settings.preset != "realtime" or settings.step
+        return 0 if config.projection != "pinhole" and thorough else 6
+
+    @classmethod
+    def zones(cls, config: Config, grid: tuple[int, int]) -> NDArray[np.float32] | None:
+        """See `Pathway`. Each view is one, and the whole panorama is the last."""
+        views = choose_preset(config.panorama).views
+        if views.cubes:
+            return None
+        feathers = views.feathers(Equirectangular(grid).rays(pixel_centres(grid)).reshape(-1, 3))
+        everywhere = np.full((1, *grid), _WHOLE_PANORAMA)
+        return np.concatenate([feathers.reshape(-1, *grid), everywhere], dtype=np.float32)
 
     @classmethod
     def follower(cls, camera: Camera) -> Follower:
         """See `Pathway`."""
         return SteadyPeople(camera)
 
-    def _nobody(self) -> Tables:
+    def _nobody(self, _: Frame) -> Tables:
         return {name: np.zeros((0, len(columns))) for name, columns in self.tables.items()}
 
 
-def _with_people(run: Run, stage: Stage, found: Callable[[], Detections]) -> Run:
-    watcher = Watcher(stage, lambda _, tables: heads_of(tables["people"], stage.camera))
-    return replace(run, report=lambda: {"people": found()}, afterwards=watcher)
+def _both(first: Work, second: Work) -> None:
+    first()
+    second()
+
+
+def _with_people(run: Run, stage: Stage, found: Callable[[Frame], Detections]) -> Run:
+    watcher = Watcher(stage, lambda tables: heads_of(tables["people"], stage.camera))
+    return replace(run, report=lambda frame: {"people": found(frame)}, afterwards=watcher)

@@ -1,24 +1,26 @@
 """People from one frame to the next, and from a panorama's views to its sphere."""
 
 import math
+from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from saliency_ros.cameras.camera import Camera
 from saliency_ros.cameras.lens import Points
 from saliency_ros.cameras.sphere import Equirectangular, in_box_sides
 from saliency_ros.compute.kernel import Array
 from saliency_ros.frame import Frame
+from saliency_ros.pathways.carried import EXTRA_COLUMNS, ZoneBoxes
 from saliency_ros.pathways.faces.boxes import (
     CONFIDENCE,
     HEIGHT,
     HITS_PER_PROBABILITY,
     MARKS,
-    MAX_FACES,
     Detections,
 )
 from saliency_ros.pathways.finds import BENEFIT_OF_THE_DOUBT, PERSON, Finds
-from saliency_ros.pathways.heads import centres
+from saliency_ros.pathways.heads import centres, upper_bodies
 from saliency_ros.pathways.pathway import Finding, Stage
 from saliency_ros.pathways.static.views import ViewSet
 
@@ -69,14 +71,18 @@ class SpherePeople:
         least = BENEFIT_OF_THE_DOUBT * stage.config.people.min_score
         self._camera, self._views = stage.camera, views
         self.on_device = Finds(stage.device, finds, PERSON, (1, 1), least)
+        self._remembered = ZoneBoxes("static", self._same, partial(upper_bodies, stage.camera))
 
-    def merged(self) -> Detections:
+    def __call__(self, frame: Frame) -> Detections:
         """One box for each person, centred on them, with its angles at the equator's scale."""
-        tables, shape = self.on_device.shortlist.tables.host, self._camera.map_shape
-        views, ranks = np.nonzero(tables[..., CONFIDENCE])
-        people = tables[views, ranks].astype(float)
+        tables, due = self.on_device.shortlist.tables.host, frame.duty("static").due
+        views, ranks = np.nonzero(tables[..., CONFIDENCE] * due[: len(tables), None])
+        return self._remembered(frame, self._on_sphere(tables[views, ranks].astype(float), views))
+
+    def _on_sphere(self, people: Detections, views: NDArray[np.int64]) -> Detections:
+        shape = self._camera.map_shape
         if not len(people):
-            return np.asarray(people)
+            return np.zeros((0, people.shape[1] + len(EXTRA_COLUMNS)))
         places = np.concatenate([np.tile(_EDGES, (len(people), 1, 1)), people[:, None, MARKS:]], 1)
         places = centres(people)[:, None] + places * people[:, None, 2:4]
         cut = (np.abs(places[:, :2, 0] - 0.5) > 0.5 - _AT_THE_RIM).any(1)
@@ -86,16 +92,13 @@ class SpherePeople:
         sizes = np.arccos((rays[:, 0:4:2] * rays[:, 1:4:2]).sum(2).clip(-1, 1 - 1e-9))
         people[:, 2:4] = sizes * shape[1] / math.tau
         people[:, :2] = Equirectangular(shape).pixels(middles) - people[:, 2:4] / 2
+        for person, head, middle, size in zip(people, rays[:, 4:], middles, sizes, strict=True):
+            person[MARKS:] = in_box_sides(head, middle, size)
+        return np.column_stack([people, views, views, cut])
 
+    def _same(self, people: Detections) -> NDArray[np.bool_]:
         offsets = np.abs(self._camera.offsets(centres(people), centres(people)[:, None]))
-        reach = np.maximum(people[:, 2:4], people[:, None, 2:4]) / 2
-        same = (offsets < reach).all(2) & (views != views[:, None])
-        kept: list[int] = []
-        for index in np.lexsort([-people[:, CONFIDENCE], cut]):
-            if len(kept) < MAX_FACES and not same[index, kept].any():
-                kept.append(index)
-                people[index, MARKS:] = in_box_sides(rays[index, 4:], middles[index], sizes[index])
-        return np.asarray(people[sorted(kept, key=lambda index: -people[index, CONFIDENCE])])
+        return np.asarray((offsets < np.maximum(people[:, 2:4], people[:, None, 2:4]) / 2).all(2))
 
 
 def _unit(rays: Points) -> Points:

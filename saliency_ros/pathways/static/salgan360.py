@@ -12,6 +12,7 @@ from saliency_ros.compute.kernel import Array, Scalar, columns, f32, kernel, row
 from saliency_ros.compute.sampling import bilinear, to_planes
 from saliency_ros.compute.statistics import MAXIMUM, STATISTICS, measure
 from saliency_ros.networks.network_file import InputSize
+from saliency_ros.pacing.timetable import OUTDATED
 from saliency_ros.pathways.finds import finds_for
 from saliency_ros.pathways.static.network import SceneGate
 from saliency_ros.pathways.static.presets import Preset
@@ -59,6 +60,7 @@ class SalGan360:
 
     Attributes:
         branches: The network's work, in parts that can run side by side. `finish` follows them.
+            If they run `in_turns`, each view is one. The whole panorama is the last.
         finds: The views' second output, if the network is `joint` and so has one.
     """
 
@@ -70,6 +72,7 @@ class SalGan360:
         *,
         preset: Preset,
         joint: bool,
+        in_turns: bool,
         with_prior: bool,
         source: SphericalPicture,
         visible: Array,
@@ -88,13 +91,16 @@ class SalGan360:
         gather = views.gather(source, patch)
         maps = device.zeros((len(views.axes), *(side // size.stride for side in patch)))
         self.finds = [finds_for(device, len(maps), patch)] if joint else []
-        half, outputs = len(maps) // 2, [maps, *self.finds]
-        early, late = [each[:half] for each in outputs], [each[half:] for each in outputs]
+        count, outputs = len(maps), [maps, *self.finds]
+        parts = {"views, first half": (0, count // 2), "views, second half": (count // 2, count)}
+        if in_turns:
+            parts = {f"view {index}": (index, index + 1) for index in range(count)}
         self.branches = {
-            "views, first half": Branch(device, network, gather, early, shape=patch),
-            "views, second half": Branch(device, network, gather, late, shape=patch, first=half),
-            "whole panorama": self._global,
-        }
+            name: Branch(
+                device, network, gather, [each[a:b] for each in outputs], shape=patch, first=a
+            )
+            for name, (a, b) in parts.items()
+        } | {"whole panorama": self._global}
 
         self._maps = device.zeros((3, *out.shape))
         self._back = BackProjection(device, views, self._maps[_LOCAL], maps)
@@ -105,6 +111,10 @@ class SalGan360:
         rows_down = len(out)
         self._prior = device.array(_equator_prior(rows_down) if with_prior else np.ones(rows_down))
         self._gate = SceneGate(device, whole, pixels_across=2 * out.shape[1])
+
+    def trust(self, current: NDArray[np.bool_]) -> None:
+        """On the host: says which of `branches` are up to date."""
+        self._back.weights.host[:] = np.where(current[:-1], 1, OUTDATED)
 
     def finish(self) -> None:
         """Fuses what the branches found."""

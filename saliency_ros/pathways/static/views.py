@@ -10,7 +10,7 @@ from saliency_ros.cameras.lens import Points
 from saliency_ros.cameras.sphere import Equirectangular, pixel_centres, rotation, view_rays
 from saliency_ros.cameras.spherical_picture import Gather, SphericalPicture
 from saliency_ros.compute.device import Device
-from saliency_ros.compute.kernel import Array, Scalar, columns, kernel, rows, u32
+from saliency_ros.compute.kernel import Array, Scalar, columns, f32, kernel, rows, u32
 
 CUBE_FACES = ((0, 0), (90, 0), (180, 0), (270, 0), (0, 90), (0, -90))
 """The yaw and pitch of the front, right, back, left, top and bottom faces."""
@@ -66,60 +66,85 @@ class ViewSet:
         """Cuts the views, at `shape`, out of a picture."""
         return source.gather(self.rays(shape), len(self.axes), shape[1] / 2 / self.half_side)
 
+    def feathers(self, rays: Points) -> Points:
+        """N×M: how well each view sees each of M rays, from 1 at its middle to 0 at its edge."""
+        return np.asarray((1 - self._on_plane(rays @ self.axes) ** 2).clip(0).prod(axis=-1) ** 2)
+
     def sources(self, rays: Points) -> Iterator[tuple[NDArray[np.int64], Points, Points]]:
         """For M rays, layers of: the view that sees each, where (from 0 to 1), and its weight."""
         every = np.arange(len(rays))
         for first in range(0, len(self.axes), 6 if self.cubes else len(self.axes)):
             local = rays @ (self.axes[first : first + 6] if self.cubes else self.axes)
-            plane = local[..., :2] / (np.maximum(local[..., 2:], 1e-9) * self.half_side)
+            plane = self._on_plane(local)
             if self.cubes:
                 chosen = local[..., 2].argmax(axis=0)[None]
                 weights = np.full((1, len(rays)), 6 / len(self.axes))
             else:
-                feather = (1 - plane**2).clip(0).prod(axis=-1) ** 2
-                chosen = np.argsort(-feather, axis=0)[:_BLENDED]
+                feather = self.feathers(rays)
+                layers = min(np.count_nonzero(feather, axis=0).max(), _BLENDED)
+                chosen = np.argsort(-feather, axis=0)[:layers]
                 weights = feather[chosen, every]
                 weights /= np.maximum(weights.sum(axis=0), _FADE)
             for views, weight in zip(chosen, weights, strict=True):
                 yield first + views, (plane[views, every].clip(-1, 1) + 1) / 2, weight
 
+    def _on_plane(self, local: Points) -> Points:
+        return np.asarray(local[..., :2] / (np.maximum(local[..., 2:], 1e-9) * self.half_side))
+
 
 class BackProjection:
-    """Writes the equirectangular `out`, H×W, from the views' maps, N×h×w, in one gather."""
+    """Writes the equirectangular `out`, H×W, from the views' maps, N×h×w, in one gather.
+
+    Attributes:
+        weights: How much each view counts where they overlap, beside its feather.
+    """
 
     def __init__(self, device: Device, views: ViewSet, out: Array, maps: Array) -> None:
         self._device, self._out, self._maps = device, out, maps
+        self.weights = device.mirror((len(maps),))
+        self.weights.host[:] = 1
         rays = Equirectangular(out.shape).rays(pixel_centres(out.shape)).reshape(-1, 3)
         last = np.subtract(maps.shape[:0:-1], 1)
-        cells, shares = [], []
+        cells, shares, owners = [], [], []
         for view, place, weight in views.sources(rays):
             place = (place * (last + 1) - 0.5).clip(0, last)
             corner = np.minimum(np.floor(place), last - 1)
+            owners.append(view)
             cells.append((view * (last[1] + 1) + corner[:, 1]) * (last[0] + 1) + corner[:, 0])
             shares.append(np.column_stack([place - corner, weight]).astype(np.float32))
         self._cells = device.array(np.reshape(cells, (-1, *out.shape)), np.uint32)
+        self._owners = device.array(np.reshape(owners, (-1, *out.shape)), np.uint16)
         self._shares = device.array(np.reshape(shares, (-1, *out.shape, 3)))
 
     def __call__(self) -> None:
         """Runs on the maps as they are now."""
         flat, width = self._maps.reshape(-1), u32(self._maps.shape[2])
-        self._device.run(_back_project, self._out, flat, width, self._cells, self._shares)
+        self.weights.upload()
+        samples = self._cells, self._shares, self._owners
+        self._device.run(_back_project, self._out, flat, width, *samples, self.weights.device)
 
 
 @kernel
-def _back_project(out: Array, maps: Array, width: Scalar, cells: Array, shares: Array) -> None:
+def _back_project(
+    out: Array,
+    maps: Array,
+    width: Scalar,
+    cells: Array,
+    shares: Array,
+    owners: Array,
+    weights: Array,
+) -> None:
     """`cells` has each sample's top left cell; `shares` how far across and down, and its weight."""
     for y in rows(out.shape[0]):
         for x in columns(out.shape[1]):
-            out[y, x] = 0
-        for layer in range(len(cells)):
-            for x in columns(out.shape[1]):
-                top, across, down = (
-                    cells[layer, y, x],
-                    shares[layer, y, x, 0],
-                    shares[layer, y, x, 1],
-                )
-                bottom = top + width
-                upper = maps[top] + across * (maps[top + u32(1)] - maps[top])
-                lower = maps[bottom] + across * (maps[bottom + u32(1)] - maps[bottom])
-                out[y, x] += shares[layer, y, x, 2] * (upper + down * (lower - upper))
+            total = covered = counted = f32(0)
+            for layer in range(len(cells)):
+                feather = shares[layer, y, x, 2]
+                if feather > 0:
+                    top, across = cells[layer, y, x], shares[layer, y, x, 0]
+                    bottom, weight = top + width, feather * weights[owners[layer, y, x]]
+                    upper = maps[top] + across * (maps[top + u32(1)] - maps[top])
+                    lower = maps[bottom] + across * (maps[bottom + u32(1)] - maps[bottom])
+                    total += weight * (upper + shares[layer, y, x, 1] * (lower - upper))
+                    covered, counted = covered + feather, counted + weight
+            out[y, x] = total * covered / max(counted, f32(1e-20))

@@ -3,8 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_ros.frame import Frame
-
 _SAMPLES_DOWN = 120
 _LONGEST_RUN = 0.5
 """Seconds. Pictures that are the same for longer are a scene in which nothing happens."""
@@ -17,20 +15,20 @@ class Repeats:
         self._last: NDArray[np.uint8] = np.zeros(0, np.uint8)
         self._run = self._usual_run = self._held = 0.0
 
-    def __call__(self, frame: Frame) -> float | None:
+    def __call__(self, image: NDArray[np.uint8], interval: float | None) -> float | None:
         """The seconds since the last picture that counted, or 0 if this one does not count."""
-        step = max(len(frame.image) // _SAMPLES_DOWN, 1)
-        samples = np.atleast_3d(frame.image)[::step, ::step, 0].copy()
+        step = max(len(image) // _SAMPLES_DOWN, 1)
+        samples = np.atleast_3d(image)[::step, ::step, 0].copy()
         repeated, self._last = np.array_equal(samples, self._last), samples
-        if frame.interval is None:
+        if interval is None:
             self._run = self._usual_run = self._held = 0.0
             return None
         if repeated:
-            self._run += frame.interval
+            self._run += interval
             if self._run <= 1.5 * self._usual_run:
-                self._held += frame.interval
+                self._held += interval
                 return 0.0
         else:
             self._usual_run, self._run = self._run * (self._run <= _LONGEST_RUN), 0.0
-        seconds, self._held = frame.interval + self._held, 0.0
+        seconds, self._held = interval + self._held, 0.0
         return seconds
