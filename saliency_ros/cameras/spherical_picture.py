@@ -115,15 +115,14 @@ class Gather:
 def _halve(out: Array, image: Array) -> None:
     """The mean of each four pixels. A pixel is one word, and blue and red share an addition."""
     pair, half = u32(0xFF00FF), u32(0x20002)
-    down, across = min(image.shape[0] - 1, 1), min(image.shape[1] - 1, 1)
     for y in rows(out.shape[0]):
-        for x in columns(out.shape[1]):
-            left, right = u32(2 * x), u32(2 * x + across)
-            a, b = image[2 * y, left], image[2 * y, right]
-            c, d = image[2 * y + down, left], image[2 * y + down, right]
+        upper, lower, line = image[2 * y], image[min(2 * y + 1, len(image) - 1)], out[y]
+        for x in columns(len(upper) // 2):
+            left, right = np.uint64(2 * x), np.uint64(2 * x + 1)
+            a, b, c, d = upper[left], upper[right], lower[left], lower[right]
             outer = (a & pair) + (b & pair) + (c & pair) + (d & pair) + half
             middle = (a & 0xFF00) + (b & 0xFF00) + (c & 0xFF00) + (d & 0xFF00) + 0x200
-            out[y, x] = (u32(outer >> 2) & pair) | (u32(middle >> 2) & u32(0xFF00))
+            line[x] = (u32(outer >> 2) & pair) | (u32(middle >> 2) & u32(0xFF00))
 
 
 @kernel

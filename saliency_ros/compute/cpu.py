@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any
 import cv2
 import numba
 import numpy as np
+from llvmlite.ir import FunctionType
+from numba.extending import intrinsic
 from numpy.typing import DTypeLike
 
 from saliency_ros.compute import kernel as language
@@ -21,7 +23,22 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 _OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy"}
+
+
+@intrinsic
+def _greater(_: Any, first: Any, second: Any) -> Any:
+    def build(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        kind = values[0].type
+        maximum = builder.module.declare_intrinsic(
+            "llvm.maxnum", [kind], FunctionType(kind, [kind] * 2)
+        )
+        return builder.call(maximum, values, fastmath=("fast",))
+
+    return numba.float32(numba.float32, numba.float32), build
+
+
 _INTRINSICS: dict[Callable[..., Any], Any] = {
+    language.greater: _greater,
     language.rows: range,
     language.columns: range,
     language.row_sum: numba.njit(language.row_sum),

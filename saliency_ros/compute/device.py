@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -122,6 +123,7 @@ class Device(ABC):
         """Loads an ONNX model with one input."""
 
 
+@lru_cache(maxsize=64)
 def gaussian_taps(sigma: float) -> NDArray[np.float32]:
     """A sampled Gaussian out to three sigmas, summing to 1."""
     radius = int(np.ceil(3 * sigma))

@@ -57,7 +57,7 @@ thread.local = ModuleType("local")
 thread.local.array = np.empty
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Kernel:
     """A function that `Device.run` compiles and runs."""
 
@@ -79,6 +79,12 @@ def inline(function: _Function) -> _Function:
     """Marks a function that kernels may call."""
     function.__dict__["inline"] = True
     return function
+
+
+@inline
+def greater(first: Scalar, second: Scalar) -> Scalar:
+    """`max` of two float32s, in the form in which a CPU takes a whole loop's many at a time."""
+    return max(first, second)
 
 
 def retarget(

@@ -7,6 +7,7 @@ from saliency_ros.compute.kernel import (
     Array,
     columns,
     f32,
+    greater,
     inline,
     kernel,
     reduction,
@@ -41,19 +42,18 @@ def _sum_parts(out: Array, planes: Array) -> None:
     for row in rows(len(planes) * PARTS):
         plane, part = row // PARTS, row % PARTS
         # Moments about one of the plane's own values lose little to cancellation.
-        origin = low = high = planes[plane, 0]
+        origin, depth, high = planes[plane, 0], -planes[plane, 0], planes[plane, 0]
         start, stop = part_of(planes.shape[1], part)
         values, first, second, third = planes[plane, start:stop], f32(0), f32(0), f32(0)
         for i in columns(len(values)):
             value = values[i]
-            low = value if value < low else low
-            high = value if value > high else high
+            depth, high = greater(depth, -value), greater(high, value)
             offset = value - origin
             first += offset
             second += offset * offset
             third += offset * offset * offset
         sums = out[row + plane + 1]
-        sums[0], sums[1] = -row_max(-low), row_max(high)
+        sums[0], sums[1] = -row_max(depth), row_max(high)
         sums[2], sums[3], sums[4] = row_sum(first), row_sum(second), row_sum(third)
 
 

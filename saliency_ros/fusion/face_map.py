@@ -3,7 +3,7 @@
 import math
 
 from saliency_ros.compute.device import Device
-from saliency_ros.compute.kernel import Array, Scalar, columns, f32, kernel, rows
+from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows
 from saliency_ros.config import Config
 from saliency_ros.fusion.modulation import centre, modulate
 from saliency_ros.pathways.faces.boxes import (
@@ -89,9 +89,20 @@ def _draw(out: Array, table: Array, reach: Scalar, sphere: bool) -> None:
             down = (f32(y) + f32(0.5) - table[face, 1]) / table[face, 3]
             if abs(down) > reach:
                 continue
-            for x in columns(out.shape[1]):
-                apart = abs(f32(x) + f32(0.5) - table[face, 0])
-                across = (min(apart, width - apart) if sphere else apart) * shrink / table[face, 2]
+            middle, scale, top = table[face, 0] - f32(0.5), shrink / table[face, 2], table[face, 4]
+            around, line = width if sphere else f32(1e9), out[y]
+            for x in columns(len(line)):
+                apart = abs(f32(x) - middle)
+                across = min(apart, around - apart) * scale
                 squared = across * across + down * down
-                if squared <= reach * reach:
-                    out[y, x] += table[face, 4] * math.exp(f32(-0.5) * squared)
+                line[x] += top * _bell(squared) if squared <= reach * reach else f32(0)
+
+
+@inline
+def _bell(squared: Scalar) -> Scalar:
+    """exp(−squared / 2) within 1e-5 up to 11, in a form that vectorises: a series, to the 16th."""
+    t = squared * f32(-1 / 32)
+    value = f32(1) + t * (f32(1) + t * (f32(1 / 2) + t * (f32(1 / 6) + t * f32(1 / 24))))
+    for _ in range(4):
+        value *= value
+    return value

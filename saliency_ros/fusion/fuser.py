@@ -102,6 +102,7 @@ class Fuser:
         self._boxes_there: dict[str, Array] = {}
         self._steered: tuple[object, object] = (config.weights, None)
         self._task: Task | None = None
+        self._last_drawn: list[bytes | None] | None = None
 
     def lend_map(self, name: str) -> Array:
         """Where a pathway on the fusion's own device leaves its map."""
@@ -142,14 +143,18 @@ class Fuser:
             for name, follow in self._followers.items()
             if name in findings
         }
-        if self._task is not None:
+        if self._task is not None and not self._has_fused(findings, boxes):
             for name in self._from_the_host:
                 self._map_of[name].host[...] = findings[name].map if name in findings else 0
             for name, drawn in self._drawn.items():
                 drawn.set_faces(boxes.get(name, np.zeros((0, 6))))
             self._fusion.expect(findings)
             self._task.run()
-        fused, maps, coarse = self._fused.host[0], self._maps.host.copy(), self._coarse.host.copy()
+        fused, maps, coarse = (
+            self._fused.host[0].copy(),
+            self._maps.host.copy(),
+            self._coarse.host.copy(),
+        )
         signs = {name: f.tables["signs"] for name, f in findings.items() if "signs" in f.tables}
         if self._finish:
             if "face" in boxes and frame.config.weights.face:
@@ -182,6 +187,13 @@ class Fuser:
         device.blur(self._coarse.device, self._reduced[1], _PEAK_SMOOTHING)
         for output in (self._maps, self._fused, self._coarse):
             output.download()
+
+    def _has_fused(self, findings: Findings, boxes: Mapping[str, Points]) -> bool:
+        """Whether the device's part would only give the last frame's result again."""
+        drawn = [boxes[name].tobytes() if name in boxes else None for name in self._drawn]
+        before, self._last_drawn = self._last_drawn, drawn
+        repeated = all(name in findings and findings[name].repeated for name in self._from_the_host)
+        return repeated and drawn == before and self._fusion.is_learned and not self._restarts
 
     def _in_sight(self, boxes: NDArray[np.float64]) -> NDArray[np.float64]:
         if self._clear is None:

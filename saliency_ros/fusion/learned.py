@@ -11,7 +11,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from saliency_ros.compute.kernel import Array, columns, f32, kernel, reduction, row_max, rows
+from saliency_ros.compute.kernel import (
+    Array,
+    columns,
+    f32,
+    greater,
+    kernel,
+    reduction,
+    row_max,
+    rows,
+)
 from saliency_ros.compute.statistics import MAXIMUM, PARTS, part_of
 from saliency_ros.fusion.priors import stretched_prior
 from saliency_ros.fusion.rules import (
@@ -69,11 +78,12 @@ def find_best(best: Array, terms: Array, fit: Array) -> None:
     for part in rows(PARTS):
         start, stop = part_of(terms.shape[1], part)
         static, face = terms[STATIC, start:stop], terms[FACE, start:stop]
+        gain = fit[_FACE_GAIN]
         dynamic, still, moving, fastest = terms[DYNAMIC, start:stop], f32(0), f32(0), f32(0)
         for i in columns(len(static)):
-            appeal = static[i] * (f32(1) + fit[_FACE_GAIN] * face[i])
-            still, moving = max(still, appeal), max(moving, appeal * dynamic[i])
-            fastest = max(fastest, dynamic[i])
+            appeal = static[i] * (f32(1) + gain * face[i])
+            still, moving = greater(still, appeal), greater(moving, appeal * dynamic[i])
+            fastest = greater(fastest, dynamic[i])
         best[part, 0], best[part, 1] = row_max(still), row_max(moving)
         best[part, 2] = row_max(fastest)
 

@@ -19,6 +19,10 @@ _LEAST_CHANGE, _MOST_NOISE, _NOISE_PEAKS = 5.0, 16.0, 6.0
 """In levels: a change is more than so many times the mean, which is taken to be noise."""
 
 _UNEXPLAINED, _RECENT_SECONDS = 20, 0.5
+_LOST, _WITHIN_REACH = 0.03, 3
+"""The flow is tried again from a first guess if it leaves such a share of the cells unexplained,
+and the whole picture seems to have shifted by more than so many."""
+
 _NEARBY = np.ones((5, 5), np.uint8)
 
 
@@ -39,7 +43,7 @@ class Glance:
     def __init__(self, camera: Camera, changed: Image, greys: tuple[Image, Image]) -> None:
         self._camera, self._greys = camera, greys
         self.changed, self.sudden = changed, np.zeros_like(changed)
-        self.is_still = not changed.any()
+        self.is_still = not cv2.countNonZero(changed)
         self.flow: Map = np.zeros((*changed.shape, 2), np.float32)
         """In cells: how far away each lay in the last frame."""
 
@@ -57,21 +61,21 @@ class Glance:
         """
         if self.is_still or not len(boxes):
             return boxes
-        height, width = self._camera.map_shape
-        scale = np.divide(self._greys[0].shape, (height, width))[::-1]
-        places = windows[:, :4] * np.tile(scale, 2)
-        moves = follow_windows(*self._greys, self.flow, places, self._camera.spherical)
-        boxes = boxes.copy()
-        boxes[:, :2] += moves / scale
-        if self._camera.spherical:
-            boxes[:, 0] = (boxes[:, 0] + boxes[:, 2] / 2) % width - boxes[:, 2] / 2
-        return np.asarray(boxes[np.isfinite(moves[:, 0])])
+        camera = self._camera
+        return follow_windows(
+            *self._greys,
+            self.flow,
+            boxes,
+            windows[:, :4].copy(),
+            camera.map_shape,
+            camera.spherical,
+        )
 
     @cached_property
     def _sources(self) -> Map:
         height, width = (math.ceil(side / 2) for side in self._camera.map_shape)
-        scale = np.divide((width, height), self.flow.shape[1::-1], dtype=np.float32)
-        sources = cv2.resize(self.flow * scale, (width, height))
+        scale = width / self.flow.shape[1], height / len(self.flow), 0, 0
+        sources = cv2.resize(cv2.multiply(self.flow, scale), (width, height))  # type: ignore[call-overload]
         return np.asarray(cv2.add(sources, _places(height, width), sources))
 
 
@@ -84,19 +88,23 @@ class Glancer:
         self._visible = None if visible is None else (visible > 0).astype(np.uint8)
         self._flow = flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         flow.setFinestScale(0)
+        flow.setPatchStride(6)
         flow.setGradientDescentIterations(4)
         self._settled: Image = np.zeros(0, np.uint8)
         """Each pixel as it was when it last changed, so that a slow change adds up."""
-        self._greys = self._settled, self._settled
+        self._greys: tuple[Image, Image] = self._settled, self._settled
         self._calm = np.zeros(grid, np.float32)
-        blank = np.zeros((1, 1), np.uint8)  # No warm-up frame has a box to follow.
-        follow_windows(blank, blank, np.zeros((1, 1, 2), np.float32), np.zeros((0, 4)), False)
+        blank, none = (
+            np.zeros((1, 1), np.uint8),
+            np.zeros((0, 4)),
+        )  # No warm-up frame has a box to follow.
+        follow_windows(blank, blank, np.zeros((1, 1, 2), np.float32), none, none, (1, 1), False)
 
     def __call__(self, camera: Camera, image: Image, interval: float | None) -> Glance:
         """For an image as `camera.fit` gives it. With no `interval`, nothing has happened yet."""
         thumbnail, (rows, columns) = camera.thumbnail(image), self._grid
         colours = resized(thumbnail, (2 * rows, 2 * columns)).reshape(2 * rows, -1)
-        grey = np.asarray(cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY))
+        grey = np.asarray(cv2.cvtColor(thumbnail, cv2.COLOR_BGR2GRAY), np.uint8)
         if interval is None:
             self._settled, self._calm[:] = colours.copy(), _RECENT_SECONDS
             self._greys = grey, resized(grey, self._grid)
@@ -104,8 +112,15 @@ class Glancer:
         glance = Glance(camera, self._changes(colours), (self._greys[0], grey))
         if not glance.is_still:
             coarse, before = resized(grey, self._grid), self._greys[1]
-            glance.flow = np.asarray(self._flow.calc(coarse, before, _shift(coarse, before)))
-            glance.sudden = self._sudden(coarse, before, glance)
+            glance.flow, unexplained = self._explain(coarse, before, None)
+            if np.count_nonzero(unexplained) > _LOST * unexplained.size:
+                shift = _shift(coarse, before)
+                if abs(shift) > _WITHIN_REACH:
+                    guess = np.full((*self._grid, 1), shift, np.complex64).view(np.float32)
+                    glance.flow, unexplained = self._explain(coarse, before, guess)
+            unexplained &= glance.changed.view(bool)
+            sudden = unexplained & (cv2.erode(self._calm, _NEARBY) >= _RECENT_SECONDS)
+            glance.sudden, self._calm[unexplained] = sudden.view(np.uint8), 0
             self._greys = grey, coarse
         return glance
 
@@ -114,30 +129,28 @@ class Glancer:
         least = min(max(_NOISE_PEAKS * cv2.mean(difference)[0], _LEAST_CHANGE), _MOST_NOISE)
         changed = cv2.threshold(difference, least, 255, cv2.THRESH_BINARY)[1]
         cv2.copyTo(colours, changed, self._settled)
-        cells = resized(np.asarray(changed).reshape(len(changed), -1, 3), self._grid)
+        cells = resized(np.asarray(changed, np.uint8).reshape(len(changed), -1, 3), self._grid)
         # One colour of one pixel alone is noise.
         found = (cv2.transform(cells, np.ones((1, 3))) > 64).view(np.uint8)
         return np.asarray(found if self._visible is None else found & self._visible)
 
-    def _sudden(self, now: Image, before: Image, glance: Glance) -> Image:
-        expected = now.copy()  # What has only just come into view is no surprise.
-        sources = glance.flow + _places(*self._grid)
+    def _explain(
+        self, now: Image, before: Image, guess: Map | None
+    ) -> tuple[Map, NDArray[np.bool_]]:
+        """The flow, and the cells that it does not account for."""
+        flow, expected = np.asarray(self._flow.calc(now, before, guess), np.float32), now.copy()  # type: ignore[arg-type]
+        sources = flow + _places(*self._grid)
+        # What has only just come into view is left as it is, and so is no surprise.
         cv2.remap(before, sources, None, cv2.INTER_LINEAR, expected, cv2.BORDER_TRANSPARENT)  # type: ignore[call-overload]
-        unexplained = (cv2.absdiff(now, expected) > _UNEXPLAINED) & (glance.changed > 0)
-        sudden = unexplained & (cv2.erode(self._calm, _NEARBY) >= _RECENT_SECONDS)
-        self._calm[unexplained] = 0
-        return np.asarray(sudden.view(np.uint8))
+        return flow, cv2.absdiff(now, expected) > _UNEXPLAINED
 
 
-def _shift(now: Image, before: Image) -> Map:
-    """A first guess at the flow. A head turns further in a frame than gradients reach."""
+def _shift(now: Image, before: Image) -> complex:
+    """The flow as one shift. A head turns further in a frame than gradients reach."""
     now, before = (resized(each, (len(each) // 2, each.shape[1] // 2)) for each in (now, before))
-    (height, width), flow = now.shape, np.empty((2 * len(now), 2 * now.shape[1], 2), np.float32)
-    top, left = height // 5, width // 4
-    middle = now[top : height - top, left : width - left]
-    x, y = cv2.minMaxLoc(cv2.matchTemplate(before, middle, cv2.TM_SQDIFF))[2]
-    flow.view(np.complex64)[...] = complex(2 * (x - left), 2 * (y - top))
-    return flow
+    top, left = len(now) // 5, now.shape[1] // 4
+    x, y = cv2.minMaxLoc(cv2.matchTemplate(before, now[top:-top, left:-left], cv2.TM_SQDIFF))[2]
+    return 2 * complex(x - left, y - top)
 
 
 @lru_cache(maxsize=8)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-_SAMPLES_DOWN = 120
+_SAMPLED_ROWS = 60
 _LONGEST_RUN = 0.5
 """Seconds. Pictures that are the same for longer are a scene in which nothing happens."""
 
@@ -12,14 +12,14 @@ class Repeats:
     """A repeated picture takes no time, for as long as the last run of repeats lasted."""
 
     def __init__(self) -> None:
-        self._last: NDArray[np.uint8] = np.zeros(0, np.uint8)
+        self._last = b""
         self._run = self._usual_run = self._held = 0.0
 
     def __call__(self, image: NDArray[np.uint8], interval: float | None) -> float | None:
         """The seconds since the last picture that counted, or 0 if this one does not count."""
-        step = max(len(image) // _SAMPLES_DOWN, 1)
-        samples = np.atleast_3d(image)[::step, ::step, 0].copy()
-        repeated, self._last = np.array_equal(samples, self._last), samples
+        step = max(len(image) // _SAMPLED_ROWS, 1)
+        samples = image[::step].tobytes()
+        repeated, self._last = samples == self._last, samples
         if interval is None:
             self._run = self._usual_run = self._held = 0.0
             return None

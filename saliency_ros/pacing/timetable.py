@@ -1,11 +1,13 @@
-"""Decides which pathways run on a frame, from stamps and pictures alone.
+"""Decides which pathways run on a frame, from stamps and pictures and never from a clock.
 
 So a replay repeats a live run, and every process of the split comes to the same decisions.
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -26,7 +28,7 @@ _LEAST_CELLS, _SUDDEN_CELLS = 4, 4
 _EARLY = 0.1
 """The share of a period by which a run may come early, since stamps jitter. The next is later."""
 
-_SLOW_CAMERA = 0.11
+_SLOW_CAMERA = 0.07
 """Seconds between frames. Beyond that, waiting a frame for another pathway would cost too much."""
 
 
@@ -50,24 +52,30 @@ class Duty(NamedTuple):
     """A pathway's share of a frame. The arrays have an entry for each zone, or just one.
 
     Attributes:
+        runs: Whether anything does.
         due: What runs.
         current: What runs, or has not changed since it ran.
         awake: Whether something has changed lately.
     """
 
+    runs: bool
     due: NDArray[np.bool_]
     current: NDArray[np.bool_]
     awake: bool
 
 
-EVERYTHING = Duty(np.ones(1, bool), np.ones(1, bool), True)
+EVERYTHING = Duty(True, np.ones(1, bool), np.ones(1, bool), True)
 
 OUTDATED = 0.25
 """Where zones overlap, the weight of one that is not `current`."""
 
 
 class Timetable:
-    """Gives the paced pathways their duties, frame by frame."""
+    """Gives the paced pathways their duties, frame by frame.
+
+    A pathway waits one frame for a later one. So none depends on when the first runs, and that one
+    can be hurried by its own findings, which other processes do not have.
+    """
 
     def __init__(self, paces: Mapping[str, Pace]) -> None:
         self._pacers = {name: _Pacer(pace) for name, pace in paces.items()}
@@ -80,59 +88,79 @@ class Timetable:
             return {name: pacer.restart() for name, pacer in self._pacers.items()}
         self._quiet = self._quiet + interval if glance.is_still else 0.0
         awake, duties, taken = self._quiet < _AWAKE_SECONDS and not repeated, {}, False
-        lateness = {name: each.wait(glance, interval, awake) for name, each in self._pacers.items()}
-        for name in sorted(lateness, key=lambda name: -lateness[name].max()):
-            pacer, late = self._pacers[name], lateness[name]
+        for name, pacer in reversed(self._pacers.items()):
+            zone = pacer.wait(glance, interval, awake)
             takes_turns = pacer.pace.zones is None and not pacer.pace.watches_change
-            runs = late.max() >= 0 and not repeated and not (takes_turns and taken)
-            taken |= runs and takes_turns and interval < _SLOW_CAMERA
-            duties[name] = pacer.run(int(late.argmax()) if runs else None, interval, awake)
+            due = zone.lateness >= 0 and not repeated
+            zone.gave_way = due and takes_turns and taken and not zone.gave_way
+            taken |= due and takes_turns and interval < _SLOW_CAMERA
+            duties[name] = pacer.run(zone if due and not zone.gave_way else None, interval, awake)
         return duties
+
+    def hurry(self, name: str) -> None:
+        """Brings a pathway's next run forward, as a sudden change does."""
+        if name in self._pacers:
+            for zone in self._pacers[name].zones:
+                zone.startled = True
+
+
+@dataclass(eq=False)
+class _Zone:
+    """How long a zone has waited, and what has happened in it meanwhile.
+
+    Attributes:
+        usual: How many cells change suddenly in a frame, on average.
+        gap: How long it should wait.
+        lateness: As a share of that.
+    """
+
+    age: float = 0
+    changed: int = 0
+    startled: bool = False
+    gave_way: bool = False
+    usual: float = 0
+    gap: float = 0
+    lateness: float = 0
 
 
 class _Pacer:
-    """One pathway's zones: how long each has waited, and what has happened in it meanwhile."""
-
     def __init__(self, pace: Pace) -> None:
         self.pace, self._period = pace, 1 / pace.rate
-        count = 1 if pace.zones is None else len(pace.zones)
-        self._sees = None if pace.zones is None else pace.zones.reshape(count, -1) > 0
-        self._age, self._changed, self._usual = np.zeros((3, count))
-        self._startled = np.zeros(count, bool)
-        self._gap = np.zeros(count)
+        self.zones = [_Zone() for _ in range(1 if pace.zones is None else len(pace.zones))]
+        self._sees = None if pace.zones is None else pace.zones.reshape(len(pace.zones), -1).T > 0
 
     def restart(self) -> Duty:
-        self._age[:] = self._changed[:] = self._usual[:] = self._startled[:] = 0
-        return Duty(~self._startled, ~self._startled, True)
+        self.zones = [_Zone() for _ in self.zones]
+        every = np.ones(len(self.zones), bool)
+        return Duty(True, every, every, True)
 
-    def wait(self, glance: Glance, interval: float, awake: bool) -> NDArray[np.float64]:
-        """How late each zone is, as a share of the gap that it should have."""
-        self._age += interval
-        rest = max(_STILL_SECONDS, self._period)
-        if self.pace.watches_change:
-            self._gap[:] = self._period if awake else rest
-        else:
-            sudden = self._count(glance.sudden)
-            self._changed += self._count(glance.changed)
+    def wait(self, glance: Glance, interval: float, awake: bool) -> _Zone:
+        """Returns the zone that is latest."""
+        period, rest = self._period, max(_STILL_SECONDS, self._period)
+        counts = self._count(glance.changed), self._count(glance.sudden)
+        for zone, changed, sudden in zip(self.zones, *counts, strict=True):
+            zone.age, zone.changed = zone.age + interval, zone.changed + changed
             # Amid constant turmoil, only more than usual is news.
-            self._startled |= sudden >= _SUDDEN_CELLS + 3 * self._usual
-            self._usual += (sudden - self._usual) * min(interval, 0.5)
-            steady = min(_STEADY_PERIODS * self._period, rest)
-            self._gap[:] = rest
-            self._gap[self._changed >= _LEAST_CELLS] = steady
-            self._gap[self._startled] = self._period
-        return np.asarray((self._age + _EARLY * min(self._period, 3 * interval)) / self._gap - 1)
+            zone.startled |= sudden >= _SUDDEN_CELLS + 3 * zone.usual
+            zone.usual += (sudden - zone.usual) * min(interval, 0.5)
+            if awake if self.pace.watches_change else zone.startled:
+                zone.gap = period
+            elif zone.changed >= _LEAST_CELLS:
+                zone.gap = min(_STEADY_PERIODS * period, rest)
+            else:
+                zone.gap = rest
+            zone.lateness = (zone.age + _EARLY * min(period, 3 * interval)) / zone.gap - 1
+        return max(self.zones, key=lambda zone: zone.lateness)
 
-    def run(self, zone: int | None, interval: float, awake: bool) -> Duty:
-        due = np.zeros(len(self._age), bool)
-        if zone is not None:
+    def run(self, chosen: _Zone | None, interval: float, awake: bool) -> Duty:
+        if chosen:
             # Keeping the remainder holds the rate where it does not divide the camera's.
-            late = self._age[zone] - self._gap[zone]
-            self._age[zone] = late if late < interval * 0.99 else 0
-            due[zone], self._changed[zone], self._startled[zone] = True, 0, False
-        return Duty(due, self._changed < _LEAST_CELLS, awake)
+            late = chosen.age - chosen.gap
+            chosen.age, chosen.changed, chosen.startled = late * (late < 0.99 * interval), 0, False
+        due, current = np.array([(z is chosen, z.changed < _LEAST_CELLS) for z in self.zones]).T
+        return Duty(chosen is not None, due, current, awake)
 
-    def _count(self, cells: NDArray[np.uint8]) -> NDArray[np.int64] | int:
+    def _count(self, cells: NDArray[np.uint8]) -> list[int]:
         if self._sees is None:
-            return np.count_nonzero(cells)
-        return np.asarray(self._sees[:, np.flatnonzero(cells)].sum(axis=1))
+            return [cv2.countNonZero(cells)]
+        return list(self._sees[np.flatnonzero(cells)].sum(axis=0).tolist())

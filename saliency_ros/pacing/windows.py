@@ -17,17 +17,27 @@ _NOISE = 6.0
 
 
 @compiled
-def follow_windows(before: Any, now: Any, flow: Any, windows: Points, wraps: bool) -> Points:
-    """How far each window (x, y, width, height) has moved; NaN if it is lost.
+def follow_windows(
+    before: Any,
+    now: Any,
+    flow: Any,
+    boxes: Points,
+    windows: Points,
+    shape: tuple[int, int],
+    wraps: bool,
+) -> Points:
+    """The boxes whose windows are found again, each moved as its window has.
 
-    `flow` leads back from `now` on a coarser grid, and gives the first guesses.
+    Both are in the pixels of a picture of `shape`. `flow` leads back from `now` on a coarser grid,
+    and gives the first guesses.
     """
-    moves, cell = np.empty((len(windows), 2)), now.shape[1] / flow.shape[1]
+    moved, count, cell = np.empty_like(boxes), 0, now.shape[1] / flow.shape[1]
+    scale_x, scale_y = now.shape[1] / shape[1], len(now) / shape[0]
     old, new = np.empty((2, _SAMPLES, _SAMPLES))
     for index in range(len(windows)):
         left, top, width, height = windows[index]
-        x, y = left + width / 2 - 0.5, top + height / 2 - 0.5
-        step = min(max(max(width, height) / _SAMPLES, _STEPS[0]), _STEPS[1])
+        x, y = (left + width / 2) * scale_x - 0.5, (top + height / 2) * scale_y - 0.5
+        step = min(max(scale_x * max(width, height) / _SAMPLES, _STEPS[0]), _STEPS[1])
         _sample(old, before, x, y, step, wraps)
         least, dx, dy, guess_x, guess_y = math.inf, 0.0, 0.0, 0.0, 0.0
         for _ in range(3):  # Rest; the flow there; and the flow where that leads.
@@ -45,9 +55,13 @@ def follow_windows(before: Any, now: Any, flow: Any, windows: Points, wraps: boo
             if abs(across) + abs(down) < 0.02:
                 break
         inside = 0 <= y + dy < len(now) and (wraps or 0 <= x + dx < now.shape[1])
-        found = inside and _error(old, new) < _NOISE + 0.8 * math.sqrt(np.mean(old * old))
-        moves[index, 0], moves[index, 1] = (dx, dy) if found else (math.nan, math.nan)
-    return moves
+        if inside and _error(old, new) < _NOISE + 0.8 * math.sqrt(np.mean(old * old)):
+            box, count = moved[count], count + 1
+            box[:] = boxes[index]
+            box[0], box[1] = box[0] + dx / scale_x, box[1] + dy / scale_y
+            if wraps:
+                box[0] = (box[0] + box[2] / 2) % shape[1] - box[2] / 2
+    return moved[:count]
 
 
 @compiled

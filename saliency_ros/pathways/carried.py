@@ -36,7 +36,7 @@ class CarriedBoxes:
 
     def __call__(self, frame: Frame) -> Detections:
         """For the stream's next frame."""
-        if frame.duty(self._beat).due.any():
+        if frame.duty(self._beat).runs:
             self._boxes = self._found(frame)
         else:
             self._boxes = carry(frame, self._boxes, self._windows)

@@ -1,6 +1,7 @@
 """From our network's second output to boxes of people and faces."""
 
 import math
+from collections import deque
 from functools import cache
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from saliency_ros.compute.device import Device, Network, Work
 from saliency_ros.compute.kernel import Array, Scalar, columns, f32, kernel, rows
 from saliency_ros.compute.sampling import clamp
 from saliency_ros.config import Config
+from saliency_ros.frame import Frame
 from saliency_ros.networks.network_file import (
     FACE_CHANNELS,
     FINDS,
@@ -126,6 +128,23 @@ class Sight(NamedTuple):
             people()
 
         return cls(work, finds, people.shortlist)
+
+
+class Arrivals:
+    """A `Run.is_unsure`: there may be one more person than lately, but it is too soon to say."""
+
+    def __init__(self, sight: Sight) -> None:
+        self._people = sight.people
+        self._counts: deque[int] = deque(maxlen=3)
+
+    def __call__(self, frame: Frame) -> bool:
+        """For the people who have just been found."""
+        if frame.interval is None:
+            self._counts.clear()
+        scores = self._people.found()[:, CONFIDENCE] / HITS_PER_PROBABILITY
+        more = len(scores) > max(self._counts, default=len(scores))
+        self._counts.append(len(scores))
+        return more and bool(scores[-1] < frame.config.people.min_score)
 
 
 @kernel

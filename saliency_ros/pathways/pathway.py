@@ -93,6 +93,7 @@ class Run:
         parts: Makes pieces of `work` that a benchmark should also time apart.
         beat: The pathway with which it runs, if it has no pace of its own.
         zones: The name of each zone's `work`, if that is divided so.
+        is_unsure: After each run: whether the next should come soon.
         between: On the device, in place of `work`, on other frames while the picture changes.
     """
 
@@ -107,6 +108,7 @@ class Run:
     parts: Callable[[], dict[str, Work]] = dict
     beat: str = ""
     zones: tuple[str, ...] = ()
+    is_unsure: Callable[[Frame], bool] = lambda _: False
     between: Work | None = None
 
 

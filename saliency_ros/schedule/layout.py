@@ -106,17 +106,21 @@ class Layout:
 
     def wait(self) -> dict[str, Finding]:
         """Does the host's share of the pathways' work, and waits for the devices'."""
+        frame = self._frame
         with self._afresh_on_failure():
-            tables = {name: run.on_host(self._frame) for name, (_, run, _) in self._runs.items()}
+            tables = {name: run.on_host(frame) for name, (_, run, _) in self._runs.items()}
             for site in self._sites.values():
                 site.wait()
             findings = {}
             for name, (_, run, values) in self._runs.items():
-                found = tables[name] | run.report(self._frame)
-                found |= run.afterwards(self._frame, found)
+                found = tables[name] | run.report(frame)
+                found |= run.afterwards(frame, found)
                 findings[name] = finding = Finding(values, found, [found], run.droop)
+                beat = run.beat or name
+                if self._pacing and frame.duty(beat).runs and run.is_unsure(frame):
+                    self._pacing.timetable.hurry(beat)
                 if self._pacing and values is not None:
-                    finding.map, finding.repeated = self._pacing.map_of(name, self._frame, values)
+                    finding.map, finding.repeated = self._pacing.map_of(name, frame, values)
             return findings
 
     def fuse(self, frame: Frame, findings: Findings) -> Fused:
@@ -191,7 +195,7 @@ def _chosen(frame: Frame, runs: Mapping[str, Run]) -> Choice:
     chosen = Choice([], [])
     for name, run in runs.items():
         duty = frame.duty(run.beat or name)
-        if duty.due.any():
+        if duty.runs:
             chosen.work.extend(compress(run.zones, duty.due) if run.zones else run.work)
             chosen.closing.append(name)
         elif duty.awake and run.between:

@@ -31,14 +31,14 @@ class Pacing:
 
     def __init__(self, camera: Camera, paces: dict[str, Pace]) -> None:
         self.paces = paces
-        self._glancer, self._timetable, self._repeats = Glancer(camera), Timetable(paces), Repeats()
+        self._glancer, self.timetable, self._repeats = Glancer(camera), Timetable(paces), Repeats()
         self._maps: dict[str, Map] = {}
 
     def plan(self, frame: Frame, image: NDArray[np.uint8]) -> Frame:
         """`image` is the frame's, as `camera.fit` gives it."""
         glance = self._glancer(frame.camera, image, frame.interval)
         repeated = self._repeats(frame.image, frame.interval) == 0 and glance.is_still
-        duties = self._timetable(glance, frame.interval, repeated)
+        duties = self.timetable(glance, frame.interval, repeated)
         return frame._replace(glance=glance, duties=duties)
 
     def map_of(self, name: str, frame: Frame, latest: Map) -> tuple[Map, bool]:
@@ -48,11 +48,11 @@ class Pacing:
         """
         assert frame.glance
         duty, before = frame.duty(name), self._maps.get(name, latest)
-        if duty.due.all():
+        if duty.runs and duty.due.all():
             now = latest.copy()
         else:
-            now = frame.glance.carry_map(before) if before.any() else before
-            if duty.due.any() and (zones := self.paces[name].zones) is not None:
+            now = frame.glance.carry_map(before) if cv2.hasNonZero(before) else before
+            if duty.runs and (zones := self.paces[name].zones) is not None:
                 # Where zones that are up to date make most of the pathway's map, it is taken.
                 current = zones[duty.current].sum(axis=0)
                 share = current / (current + OUTDATED * zones[~duty.current].sum(axis=0) + 1e-9)

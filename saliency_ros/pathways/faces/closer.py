@@ -87,7 +87,7 @@ class CloserLook:
 
     def _look_afterwards(self, frame: Frame) -> Tables:
         self._held = carry(frame, self._held)
-        if frame.duty(self._beat).due.any():
+        if frame.duty(self._beat).runs:
             self._cut_pieces(frame)
             self._afterwards.run()
             self._held = self._faces.found()

@@ -28,7 +28,7 @@ from saliency_ros.pathways.faces.download import (
 from saliency_ros.pathways.faces.spherical import SectorSearch, sector_zones
 from saliency_ros.pathways.faces.viola_jones import Cascades, ViolaJones
 from saliency_ros.pathways.faces.yunet import YuNet, load_yunet
-from saliency_ros.pathways.finds import FACE, Finder, Finds, Sight, shipped_finder
+from saliency_ros.pathways.finds import FACE, Arrivals, Finder, Finds, Sight, shipped_finder
 from saliency_ros.pathways.pathway import BOX_COLUMNS, Pathway, Run, Stage
 from saliency_ros.pathways.signs import SIGN_COLUMNS, Watcher
 
@@ -122,6 +122,8 @@ class Faces(Pathway):
             finder = Finder(stage.device, self._network(stage.device, True), stage.pixels)
             sight = Sight.of(stage.device, finder, finder.finds, stage.camera.map_shape, config)
             run.work["face, finds"] = sight.work
+        if run.beat and config.model == "learned":
+            run.is_unsure = Arrivals(sight)
         return sight
 
     def lay_out_on_sphere(self, stage: Stage) -> Run:

@@ -79,10 +79,13 @@ class Motion(Pathway):
         def parts() -> dict[str, Work]:
             return {"motion_filters": self._filters_on(stage.site, stage.camera)}
 
+        tables: Tables = {}
+
         def report(frame: Frame) -> Tables:
             duty, ego_motion = frame.duty(self.name), speed.ego_motion.host[None].astype(float)
-            followed = duty.awake or duty.due.any()
-            return {"ego_motion": ego_motion * followed, "fixed": speed.world.fixed_boxes()}
+            if duty.runs:
+                tables["fixed"] = speed.world.fixed_boxes()
+            return tables | {"ego_motion": ego_motion * (duty.runs or duty.awake)}
 
         return Run(
             {"dynamic": work},

@@ -57,17 +57,29 @@ def _binomial(a: Scalar, b: Scalar, c: Scalar, d: Scalar) -> Scalar:
     return f32(0.125) * (a + d) + f32(0.375) * (b + c)
 
 
+@inline
+def _smoothed(lines: Scalar, x0: Scalar, x1: Scalar, x2: Scalar, x3: Scalar) -> Scalar:
+    a, b, c, d = lines
+    return _binomial(
+        _binomial(a[x0], a[x1], a[x2], a[x3]),
+        _binomial(b[x0], b[x1], b[x2], b[x3]),
+        _binomial(c[x0], c[x1], c[x2], c[x3]),
+        _binomial(d[x0], d[x1], d[x2], d[x3]),
+    )
+
+
 @kernel
 def _halve(out: Array, image: Array) -> None:
-    last_y, last_x = image.shape[0] - 1, image.shape[1] - 1
+    last_y, last_x, last = image.shape[0] - 1, image.shape[1] - 1, out.shape[1] - 1
     for y in rows(out.shape[0]):
         y0, y1, y2, y3 = max(2 * y - 1, 0), 2 * y, min(2 * y + 1, last_y), min(2 * y + 2, last_y)
-        for x in columns(out.shape[1]):
-            x0, x1 = max(2 * x - 1, 0), 2 * x
-            x2, x3 = min(2 * x + 1, last_x), min(2 * x + 2, last_x)
-            out[y, x] = _binomial(
-                _binomial(image[y0, x0], image[y0, x1], image[y0, x2], image[y0, x3]),
-                _binomial(image[y1, x0], image[y1, x1], image[y1, x2], image[y1, x3]),
-                _binomial(image[y2, x0], image[y2, x1], image[y2, x2], image[y2, x3]),
-                _binomial(image[y3, x0], image[y3, x1], image[y3, x2], image[y3, x3]),
+        lines, inner = (image[y0], image[y1], image[y2], image[y3]), out[y, 1:]
+        for x in columns(last - 1):  # Apart from the ends, so that it vectorises.
+            at = np.uint64(2 * x)
+            inner[x] = _smoothed(
+                lines, at + np.uint64(1), at + np.uint64(2), at + np.uint64(3), at + np.uint64(4)
             )
+        for end in columns(2):
+            at_end = 2 * end * last
+            x2, x3 = min(at_end + 1, last_x), min(at_end + 2, last_x)
+            out[y, end * last] = _smoothed(lines, max(at_end - 1, 0), at_end, x2, x3)

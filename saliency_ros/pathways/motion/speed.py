@@ -99,7 +99,7 @@ class Speed:
         """On the host, before each frame."""
         timing, interval = self._timing.host, self._repeats(frame.image, frame.interval)
         self._since_run += interval or 0
-        if not frame.duty("dynamic").due.any():
+        if not frame.duty("dynamic").runs:
             return
         elapsed, self._since_run = self._since_run, 0.0
         self.world.advance(frame, None if interval is None else elapsed)
@@ -116,6 +116,8 @@ class Speed:
             # A speed counts if most of the interval that it covers is in the window.
             ages = zip(accumulate(self._intervals), self._intervals, strict=True)
             count = max(1, sum(age - span / 2 <= window + 1e-6 for age, span in ages))
+            # A median of two would let one false speed through, where the frames allow better.
+            count = max(count, min(int(window / interval + 0.5 + 1e-6), len(self._intervals), 3))
         else:
             count = min(len(self._intervals), self._settings.median_frames)
         timing[_SCALE] = CELL * (NOMINAL_INTERVAL / interval if self._learned else 1)

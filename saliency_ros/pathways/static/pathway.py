@@ -20,7 +20,7 @@ from saliency_ros.networks.network_file import FINDS, GAZE
 from saliency_ros.networks.weights import SHIPPED, load_network
 from saliency_ros.pathways.carried import CarriedBoxes
 from saliency_ros.pathways.faces.boxes import Detections
-from saliency_ros.pathways.finds import Finder, Sight, finds_for, shipped_finder
+from saliency_ros.pathways.finds import Arrivals, Finder, Sight, finds_for, shipped_finder
 from saliency_ros.pathways.heads import heads_of, upper_bodies
 from saliency_ros.pathways.pathway import BOX_COLUMNS, Follower, Pathway, Run, Stage, Tables
 from saliency_ros.pathways.signs import SIGN_COLUMNS, Watcher
@@ -85,7 +85,7 @@ class Static(Pathway):
             sight = Sight.of(device, finder, finder.finds, shape, self.config)
             works = {"static": work, "people": sight.work}
         stage.site.offers[self.name] = sight
-        run = Run(works, droop=self._file.droop)
+        run = Run(works, droop=self._file.droop, is_unsure=Arrivals(sight))
         people = CarriedBoxes(
             self.name, lambda _: sight.people.found(), partial(upper_bodies, stage.camera)
         )

@@ -46,8 +46,8 @@ _SCHEDULE = (
     (16, 1, 24.0, 1.0),
     (16, 1, 16.0, 0.1),
     (16, 1, 8.0, 0.01),
-    (8, 1, 8.0, 0.001),
-    (8, 1, 8.0, 0.001),
+    (8, 2, 8.0, 0.001),
+    (8, 2, 8.0, 0.001),
     (4, 2, 8.0, 0.001),
     (4, 2, 8.0, 0.001),
 )
@@ -101,6 +101,7 @@ class CameraMotion:
             for stride, step, _, _ in _SCHEDULE
         }
         self._normal = device.zeros((_TERMS * _TERMS,))
+        self._frames = {stride: self._frame(stride) for stride in pyramid.current}
         self._search = ShiftSearch(device, pyramid, model.unit, model.sphere)
 
     def __call__(self) -> None:
@@ -111,13 +112,15 @@ class CameraMotion:
             equations = self._equations[stride, step]
             images = pyramid.current[stride], pyramid.previous[stride]
             images = pyramid.details if stride == CELL else images
-            run(model.linearise, equations, *images, motion, step, f32(tukey), *self.frame(stride))
+            run(
+                model.linearise, equations, *images, motion, step, f32(tukey), *self._frames[stride]
+            )
             run(normal_equations, self._normal, equations.reshape(_TERMS, -1))
             run(_solve, motion, self._normal, f32(stiffness))
-        run(_require_background, motion[None], pyramid.current[8], *self.frame(8))
-        run(model.displace, self.field, motion, *self.frame(CELL))
+        run(_require_background, motion[None], pyramid.current[8], *self._frames[8])
+        run(model.displace, self.field, motion, *self._frames[CELL])
 
-    def frame(self, stride: int) -> tuple[Scalar, Scalar, Scalar]:
+    def _frame(self, stride: int) -> tuple[Scalar, Scalar, Scalar]:
         """The image's centre (x, y) and the model's unit of length, in cells of `stride` pixels."""
         height, width = (side / stride for side in self._pyramid.shape)
         return f32(width / 2 - 0.5), f32(height / 2 - 0.5), f32(self._model.unit / stride)
@@ -246,12 +249,18 @@ def _require_background(
     _, height, width = image.shape
     for _ in rows(1):
         count = sum_x = sum_y = squares = f32(0)
-        for cell in columns(height * width):
-            gx, gy = gradient(image, cell % width, cell // width)
-            if gx * gx + gy * gy > f32(2 * _FLAT * _FLAT):
-                x, y = (f32(cell % width) - centre_x) / unit, (f32(cell // width) - centre_y) / unit
-                count, sum_x, sum_y = count + f32(1), sum_x + x, sum_y + y
-                squares += x * x + y * y
+        for row in range(1, height - 1):
+            above, below, y = (
+                image[0, row - 1, 1:],
+                image[0, row + 1, 1:],
+                (f32(row) - centre_y) / unit,
+            )
+            left, right = image[0, row], image[0, row, 2:]
+            for i in columns(width - 2):
+                gx, gy, x = right[i] - left[i], below[i] - above[i], (f32(i + 1) - centre_x) / unit
+                textured = f32(gx * gx + gy * gy > f32(8 * _FLAT * _FLAT))
+                count, sum_x, sum_y = count + textured, sum_x + textured * x, sum_y + textured * y
+                squares += textured * (x * x + y * y)
         count = max(row_sum(count), f32(1))
         mean_x, mean_y = row_sum(sum_x) / count, row_sum(sum_y) / count
         spread = row_sum(squares) / count - mean_x * mean_x - mean_y * mean_y
