@@ -8,6 +8,7 @@ from saliency_ros import Config, Pipeline
 from saliency_ros.pathways.motion.filters import CELL
 
 FRAME_NS = 33_333_333
+EVERY_FRAME = {"rates__static": 0, "rates__dynamic": 0, "rates__face": 0}
 
 
 def pipeline(**settings):

@@ -23,6 +23,9 @@ _LOST, _WITHIN_REACH = 0.03, 3
 """The flow is tried again from a first guess if it leaves such a share of the cells unexplained,
 and the whole picture seems to have shifted by more than so many."""
 
+_LEAST_LIKENESS = 0.75
+"""The correlation of a picture with the last one, moved, under which there has been a cut."""
+
 _NEARBY = np.ones((5, 5), np.uint8)
 
 
@@ -38,12 +41,13 @@ class Glance:
     Attributes:
         changed: For each cell, above 0 if it differs from when it last changed.
         sudden: Above 0 where movement explains no such change, and nothing near was like it lately.
+        is_cut: Whether the picture has so little to do with the last that nothing can be carried.
     """
 
     def __init__(self, camera: Camera, changed: Image, greys: tuple[Image, Image]) -> None:
         self._camera, self._greys = camera, greys
         self.changed, self.sudden = changed, np.zeros_like(changed)
-        self.is_still = not cv2.countNonZero(changed)
+        self.is_still, self.is_cut = not cv2.countNonZero(changed), False
         self.flow: Map = np.zeros((*changed.shape, 2), np.float32)
         """In cells: how far away each lay in the last frame."""
 
@@ -112,12 +116,7 @@ class Glancer:
         glance = Glance(camera, self._changes(colours), (self._greys[0], grey))
         if not glance.is_still:
             coarse, before = resized(grey, self._grid), self._greys[1]
-            glance.flow, unexplained = self._explain(coarse, before, None)
-            if np.count_nonzero(unexplained) > _LOST * unexplained.size:
-                shift = _shift(coarse, before)
-                if abs(shift) > _WITHIN_REACH:
-                    guess = np.full((*self._grid, 1), shift, np.complex64).view(np.float32)
-                    glance.flow, unexplained = self._explain(coarse, before, guess)
+            unexplained = self._follow(glance, coarse, before)
             unexplained &= glance.changed.view(bool)
             sudden = unexplained & (cv2.erode(self._calm, _NEARBY) >= _RECENT_SECONDS)
             glance.sudden, self._calm[unexplained] = sudden.view(np.uint8), 0
@@ -134,15 +133,26 @@ class Glancer:
         found = (cv2.transform(cells, np.ones((1, 3))) > 64).view(np.uint8)
         return np.asarray(found if self._visible is None else found & self._visible)
 
-    def _explain(
-        self, now: Image, before: Image, guess: Map | None
-    ) -> tuple[Map, NDArray[np.bool_]]:
-        """The flow, and the cells that it does not account for."""
+    def _follow(self, glance: Glance, now: Image, before: Image) -> NDArray[np.bool_]:
+        """Finds the glance's flow, and returns the cells that it does not account for."""
+        glance.flow, expected = self._explain(now, before, None)
+        unexplained: NDArray[np.bool_] = cv2.absdiff(now, expected) > _UNEXPLAINED
+        if np.count_nonzero(unexplained) <= _LOST * unexplained.size:
+            return unexplained
+        if abs(shift := _shift(now, before)) > _WITHIN_REACH:
+            guess = np.full((*self._grid, 1), shift, np.complex64).view(np.float32)
+            glance.flow, expected = self._explain(now, before, guess)
+        likeness = cv2.matchTemplate(now, expected, cv2.TM_CCOEFF_NORMED).item()
+        glance.is_cut = likeness < _LEAST_LIKENESS
+        return cv2.absdiff(now, expected) > _UNEXPLAINED
+
+    def _explain(self, now: Image, before: Image, guess: Map | None) -> tuple[Map, Image]:
+        """The flow, and the last picture moved along it."""
         flow, expected = np.asarray(self._flow.calc(now, before, guess), np.float32), now.copy()  # type: ignore[arg-type]
         sources = flow + _places(*self._grid)
         # What has only just come into view is left as it is, and so is no surprise.
         cv2.remap(before, sources, None, cv2.INTER_LINEAR, expected, cv2.BORDER_TRANSPARENT)  # type: ignore[call-overload]
-        return flow, cv2.absdiff(now, expected) > _UNEXPLAINED
+        return flow, expected
 
 
 def _shift(now: Image, before: Image) -> complex:

@@ -41,11 +41,14 @@ class Pace(NamedTuple):
             One part runs in a frame. None if the pathway runs as a whole.
         watches_change: Whether change is itself what it looks for. It then runs at its full rate
             while anything changes. The other pathways take turns.
+        binding: If not, a pathway that runs as a whole does so at once after a cut, and at a
+            sudden change in a stream's second frame.
     """
 
     rate: float
     zones: NDArray[np.float32] | None = None
     watches_change: bool = False
+    binding: bool = True
 
 
 class Duty(NamedTuple):
@@ -79,22 +82,25 @@ class Timetable:
 
     def __init__(self, paces: Mapping[str, Pace]) -> None:
         self._pacers = {name: _Pacer(pace) for name, pace in paces.items()}
-        self._quiet = 0.0
+        self._quiet, self._starting = 0.0, True
 
     def __call__(self, glance: Glance, interval: float | None, repeated: bool) -> dict[str, Duty]:
         """Everything is due if there is no `interval`, and nothing on a `repeated` picture."""
         if interval is None:
-            self._quiet = 0.0
+            self._quiet, self._starting = 0.0, True
             return {name: pacer.restart() for name, pacer in self._pacers.items()}
         self._quiet = self._quiet + interval if glance.is_still else 0.0
         awake, duties, taken = self._quiet < _AWAKE_SECONDS and not repeated, {}, False
+        second, self._starting = self._starting and bool(glance.sudden.any()), False
         for name, pacer in reversed(self._pacers.items()):
             zone = pacer.wait(glance, interval, awake)
             takes_turns = pacer.pace.zones is None and not pacer.pace.watches_change
             due = zone.lateness >= 0 and not repeated
             zone.gave_way = due and takes_turns and taken and not zone.gave_way
             taken |= due and takes_turns and interval < _SLOW_CAMERA
-            duties[name] = pacer.run(zone if due and not zone.gave_way else None, interval, awake)
+            forced = takes_turns and not pacer.pace.binding and (glance.is_cut or second)
+            runs = forced or (due and not zone.gave_way)
+            duties[name] = pacer.run(zone if runs else None, interval, awake)
         return duties
 
     def hurry(self, name: str) -> None:
@@ -130,7 +136,8 @@ class _Pacer:
         self._sees = None if pace.zones is None else pace.zones.reshape(len(pace.zones), -1).T > 0
 
     def restart(self) -> Duty:
-        self.zones = [_Zone() for _ in self.zones]
+        # It takes a second frame to see any change.
+        self.zones = [_Zone(age=self._period * self.pace.watches_change) for _ in self.zones]
         every = np.ones(len(self.zones), bool)
         return Duty(True, every, every, True)
 
@@ -156,7 +163,11 @@ class _Pacer:
         if chosen:
             # Keeping the remainder holds the rate where it does not divide the camera's.
             late = chosen.age - chosen.gap
-            chosen.age, chosen.changed, chosen.startled = late * (late < 0.99 * interval), 0, False
+            chosen.age, chosen.changed, chosen.startled = (
+                late * (-0.5 * self._period < late < 0.99 * interval),
+                0,
+                False,
+            )
         due, current = np.array([(z is chosen, z.changed < _LEAST_CELLS) for z in self.zones]).T
         return Duty(chosen is not None, due, current, awake)
 

@@ -22,7 +22,7 @@ def paces_of(config: Config, camera: Camera, on_gpu: bool) -> dict[str, Pace]:
             usual = 0 if on_gpu or config.model == "thesis" else kind.usual_rate(config)
             if rate := usual if given == "auto" else given:
                 zones = kind.zones(config, grid_of(camera)) if camera.spherical else None
-                paces[name] = Pace(rate, zones, kind.watches_change)
+                paces[name] = Pace(rate, zones, kind.watches_change, binding=given != "auto")
     return paces
 
 

@@ -3,13 +3,19 @@
 import numpy as np
 import oracle
 import pytest
-from scenes import FRAME_NS, last_result, pipeline
+import scenes
+from scenes import EVERY_FRAME, FRAME_NS, last_result
 
 from saliency_ros.errors import DeviceError
 from saliency_ros.evaluation.stand_in import write_stand_in
 from saliency_ros.fusion.rules import TWO_PATH_RULES
 from saliency_ros.media.demo_scene import DemoPanorama, DemoScene
 from saliency_ros.split.wiring import plan_nodes
+
+
+def pipeline(**settings):
+    """The CPU too runs everything, as a GPU does."""
+    return scenes.pipeline(**EVERY_FRAME | settings)
 
 
 @pytest.fixture(scope="module")
@@ -34,6 +40,11 @@ def test_the_same_results_through_changes_of_size(gpu, yunet, frames, model):
         results = [last_result(each, [frame[crop] for frame in frames]) for each in pair]
         assert results[0].faces
         assert_same(*results)
+
+
+def test_the_same_results_at_given_rates(gpu, yunet, frames):
+    settings = {"faces__model": yunet, "rates__static": 10, "rates__dynamic": 15, "rates__face": 10}
+    assert_same(*(last_result(pipeline(device=name, **settings), frames) for name in (gpu, "cpu")))
 
 
 @pytest.mark.parametrize("rule", TWO_PATH_RULES)

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import numba
 import numpy as np
 import pytest
-from scenes import last_result, pipeline, portrait, with_patch
+from scenes import EVERY_FRAME, last_result, pipeline, portrait, with_patch
 
 import saliency_ros
 from saliency_ros import Config
@@ -71,7 +71,9 @@ def calls():
         last_result(pipeline(working_size=64, pathways="face", faces__detector="builtin"), frames)
         small = Preset(ViewSet.of_rings([(0, 2)], 110), 32, 32, global_turns=2, power=0.8)
         patch.setitem(PRESETS, "realtime", small)
-        model = pipeline(projection="equirectangular", working_size=64, pathways="static,dynamic")
+        model = pipeline(
+            projection="equirectangular", working_size=64, pathways="static,dynamic", **EVERY_FRAME
+        )
         last_result(model, [np.roll(frame[::8, ::8], 2 * i, 1) for i, frame in enumerate(frames)])
         face_map = FaceMap(Cpu(), Config(model="thesis"), np.zeros((24, 32), np.float32), (48, 64))
         face_map.set_faces(np.array([[10.0, 8, 20, 24, 9, 0], [22, 15, 12, 14, 7, 0]]))

@@ -58,12 +58,6 @@ def test_a_face_three_metres_away_is_found_within_300_ms(faces, place):
     assert degrees_between(face.direction, direction(*place)) < 1
 
 
-def test_the_sweep_takes_the_same_stream_time_at_any_rate(faces):
-    appeared = with_face(room(), 200, -70)
-    assert last_result(faces, [room(), *[appeared] * 9]).faces
-    assert not last_result(faces, [room(), appeared]).faces
-
-
 @pytest.mark.parametrize("degrees", [5, 16])
 @pytest.mark.parametrize("yaw", [180, 135])
 def test_a_person_across_the_seam_or_two_sectors_is_one_face_and_one_region(whole, yaw, degrees):

@@ -9,6 +9,7 @@ from photographs import photograph
 
 from saliency_ros import Config
 from saliency_ros.compute.cpu import Cpu
+from saliency_ros.frame import Frame
 from saliency_ros.pathways.signs import CHANGED, CHANGING, SPEAKING, Watcher
 from saliency_ros.schedule.schedule import camera_for
 
@@ -43,16 +44,15 @@ def watched(scene, pace, sphere=False, rate=30):
         image = cv2.warpAffine(SCENES[scene](t), warp, shape[::-1], borderMode=cv2.BORDER_REFLECT)
         image = cv2.add(image, rng.integers(0, 8, (*shape, 1), np.uint8).repeat(3, 2))
         picture.load(np.roll(image, 960, axis=1) if sphere else image)
-        if not sphere or index % 6 == 0:  # A sphere's faces are found now and then.
-            side, middle = 0.6 * SIDE / scale, (np.array([x, y]) + rng.normal(0, 1, 2)) / scale
-            middle[0] = (middle[0] + 320 * sphere) % 640
-            box = [*(middle - side / 2), side, side, 9, 0, *[0] * 6, -0.15, 0.26, 0.15, 0.26]
-        frame = SimpleNamespace(interval=1 / rate if index else None, camera=camera)
+        side, middle = 0.6 * SIDE / scale, (np.array([x, y]) + rng.normal(0, 1, 2)) / scale
+        middle[0] = (middle[0] + 320 * sphere) % 640
+        box = [*(middle - side / 2), side, side, 9, 0, *[0] * 6, -0.15, 0.26, 0.15, 0.26]
+        frame = Frame(image, index, 1 / rate if index else None, camera, Config())
         signs.append(watcher(frame, {"faces": np.array([box])})["signs"][0])
     return np.array(signs), watcher
 
 
-def _boxes(_, tables):
+def _boxes(tables):
     return tables["faces"]
 
 
@@ -70,5 +70,5 @@ def test_nothing_is_kept_of_a_head_that_has_gone():
     _, watcher = watched("picture", 0, rate=2)
     assert watcher._known["reference"].any()
     for _ in range(7):
-        watcher(SimpleNamespace(interval=0.1), {"faces": np.zeros((0, 16))})
+        watcher(SimpleNamespace(interval=0.1, glance=None), {"faces": np.zeros((0, 16))})
     assert not any(watcher._known[field].any() for field in ("reference", "last", "box"))

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import strict_device
-from scenes import FRAME_NS, pipeline, portrait, view, with_patch
+from scenes import EVERY_FRAME, FRAME_NS, pipeline, portrait, view, with_patch
 from strict_device import StrictDevice
 
 from saliency_ros.errors import DeviceError, InputError
@@ -31,13 +31,14 @@ def play(model, frames):
     return [model.process(frame, index * FRAME_NS) for index, frame in enumerate(frames)]
 
 
-def assert_same(found, expected):
+def assert_same(found, expected, silent=()):
     for ours, theirs in zip(found, expected, strict=True):
         assert np.array_equal(ours.saliency, theirs.saliency)
         assert all(np.array_equal(ours.maps[name], theirs.maps[name]) for name in theirs.maps)
         assert (ours.faces, ours.regions, ours.gaze) == (theirs.faces, theirs.regions, theirs.gaze)
         assert ours.people == theirs.people
-    assert all(any(result.maps[name].any() for result in expected) for name in expected[0].maps)
+    for name in expected[0].maps.keys() - silent:
+        assert any(result.maps[name].any() for result in expected)
 
 
 @pytest.mark.parametrize("gpus", ["0", "0,1", "0,1,2,3", "cpu,2,cpu,2"])
@@ -51,14 +52,33 @@ def test_each_stage_apart_from_the_rest(stage):
     settings = {"faces__detector": "builtin", "working_size": 192}
     settings["model"] = "thesis" if stage.startswith("motion") else "learned"
     split = pipeline(device="cuda:1", **{f"devices__{stage}": "cuda:0"}, **settings)
-    assert_same(play(split, FRAMES), play(pipeline(**settings), FRAMES))
+    assert_same(play(split, FRAMES), play(pipeline(**settings, **EVERY_FRAME), FRAMES))
+
+
+@pytest.mark.parametrize(
+    ("gpus", "model", "projection"),
+    [
+        ("0", "learned", "pinhole"),
+        ("0,1,2", "learned", "pinhole"),
+        ("0,1,2,3", "thesis", "pinhole"),
+        ("0,1", "learned", "equirectangular"),
+    ],
+)
+def test_rates_that_are_given_hold_on_any_devices(gpus, model, projection):
+    settings = {"rates__static": 15, "rates__dynamic": 12, "model": model, "working_size": 192}
+    settings |= {"faces__detector": "builtin", "projection": projection}
+    frames = [with_patch(view(portrait()[0], 3 * i, 0), 500, 300 + 6 * i) for i in range(9)]
+    settings |= {"rates__face": 15} if projection == "pinhole" else {"pathways": "static,dynamic"}
+    found, expected = play(placed(gpus, **settings), frames), play(pipeline(**settings), frames)
+    assert_same(found, expected, silent=("face",) * (projection != "pinhole"))
 
 
 def test_the_sphere_over_four_devices(yunet):
     scene = DemoPanorama()
     frames = [scene.at(index / 10) for index in range(3)]
     settings = {"faces__model": yunet, "projection": "equirectangular", "working_size": 320}
-    assert_same(play(placed("3,0,1,2", **settings), frames), play(pipeline(**settings), frames))
+    expected = play(pipeline(**settings, **EVERY_FRAME), frames)
+    assert_same(play(placed("3,0,1,2", **settings), frames), expected)
 
 
 def test_on_one_device_a_frame_is_one_task(yunet):

@@ -72,12 +72,15 @@ def together(config, frames):
     return [model.process(frame, index * FRAME_NS) for index, frame in enumerate(frames, 1)]
 
 
-@pytest.mark.parametrize("case", ["learned", "thesis, sideways", "sphere"])
+@pytest.mark.parametrize("case", ["learned", "thesis, sideways", "sphere", "long", "large"])
 def test_the_split_gives_one_pipelines_results(yunet, case):
     config, frames = configured(faces__model=yunet), [*FRAMES[:4], FRAMES[4][:400]]
     if case == "thesis, sideways":
         config = configured(faces__model=yunet, model="thesis", camera__rotation=90)
         frames = [cv2.rotate(frame, cv2.ROTATE_90_COUNTERCLOCKWISE) for frame in frames]
+    if case in ("long", "large"):  # Through several runs of each pathway.
+        frames = [with_patch(view(portrait()[0], 4 * i, 0), 500, 200 + 6 * i) for i in range(18)]
+        config = configured(faces__model=yunet, working_size=320 if case == "large" else 480)
     if case == "sphere":
         config, scene = configured(faces__model=yunet, projection="equirectangular"), DemoPanorama()
         frames = [np.roll(scene.at(index / 10), 9 * index, 1) for index in range(3)]
