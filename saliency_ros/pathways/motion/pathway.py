@@ -48,8 +48,8 @@ class Motion(Pathway):
 
     @classmethod
     def usual_rate(cls, config: Config) -> float:
-        """See `Pathway`. Patches are compared over a tenth of a second in any case."""
-        return 10
+        """See `Pathway`. At 10, the bands of 50 Hz mains lighting would beat with the runs."""
+        return 15
 
     @classmethod
     def turn(cls, finding: Finding, camera: Camera) -> Points | None:
