@@ -124,7 +124,7 @@ def test_compressed_images_and_calibration(graph):
 
     info = CameraInfo(width=640, height=480, k=[300.0, 0, 0, 0, 300, 0, 0, 0, 1])
     graph.until(
-        lambda: targets[-1].point != targets[0].point,
+        lambda: abs(targets[-1].point.x - targets[0].point.x) > 0.01,
         lambda: (infos.publish(info), camera.publish(png)),
     )
     x, y = pipeline(pathways="static", working_size=160).process(FRAME).gaze.point
