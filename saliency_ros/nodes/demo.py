@@ -102,7 +102,7 @@ def _free_port() -> int:
 
 def _run(arguments: argparse.Namespace, plan: _Plan, viewer: Viewer, stack: ExitStack) -> None:
     port = _free_port() if arguments.port is None else arguments.port
-    nodes = [start_node(stack, "web", *_parameters({"port": port}))]
+    nodes = {"web": start_node(stack, "web", *_parameters({"port": port}))}
     start_ros([])
     stack.callback(rclpy.shutdown)
     node, executor = rclpy.create_node("demo_viewer"), SingleThreadedExecutor()
@@ -111,14 +111,18 @@ def _run(arguments: argparse.Namespace, plan: _Plan, viewer: Viewer, stack: Exit
     def spin_until(done: Callable[[], object], seconds: float = math.inf) -> None:
         deadline = time.monotonic() + seconds
         while not done():
-            if time.monotonic() > deadline or any(each.poll() for each in nodes):
-                raise SaliencyError("The demo did not run to its end; the nodes' messages say why")
+            for name, process in nodes.items():
+                if status := process.poll():
+                    how = f"on {signal.strsignal(-status)}" if status < 0 else "as it says above"
+                    raise SaliencyError(f"The demo stopped, because {name}_node ended {how}")
+            if time.monotonic() > deadline:
+                raise SaliencyError("The demo got no pictures; the nodes' messages say why")
             executor.spin_once(timeout_sec=0.2)
 
     with Scope(node) as recording:
         viewer.listen(recording, with_head="head" in plan.nodes)
         for name, words in plan.nodes.items():
-            nodes.append(start_node(stack, name, *words))
+            nodes[name] = start_node(stack, name, *words)
             if name == "saliency360" and "head" in plan.nodes:
                 # The footage starts when the head's camera is heard, and must not be missed.
                 spin_until(lambda: node.count_subscribers("panorama/image"), _SECONDS_TO_START)
