@@ -16,6 +16,12 @@
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
       </userTransports>
+      <!-- ROS needs no look-up of types, and Fast DDS 3.2 now and then crashes in it. -->
+      <propertiesPolicy>
+        <properties>
+          <property><name>fastdds.type_propagation</name><value>disabled</value></property>
+        </properties>
+      </propertiesPolicy>
     </rtps>
   </participant>
 </profiles>

@@ -24,6 +24,12 @@
         <transport_id>shared_memory</transport_id>
       </userTransports>
       <useBuiltinTransports>false</useBuiltinTransports>
+      <!-- ROS needs no look-up of types, and Fast DDS 3.2 now and then crashes in it. -->
+      <propertiesPolicy>
+        <properties>
+          <property><name>fastdds.type_propagation</name><value>disabled</value></property>
+        </properties>
+      </propertiesPolicy>
     </rtps>
   </participant>
 </profiles>
