@@ -44,7 +44,7 @@ def test_a_real_walk_with_its_poses_and_depth(data):
     model, clip = pipeline(pathways="dynamic"), data / "eval/walks/kitchen.mp4"
     model.calibration = Calibration(width=640, height=480, fx=525, fy=525, cx=319.5, cy=239.5)
     shots = walks.with_senses(walks.read(clip), clip.with_suffix(".npz"))
-    false, found = false_and_found(model, shots[150:])
+    false, found = false_and_found(model, shots)
     assert false <= 2 and found >= 90
 
 

@@ -86,7 +86,7 @@ class Speed:
         self._median, self._spread = device.zeros((2, 1, *grid))
         self._speed = device.zeros(grid)
         self._repeats = Repeats()
-        self._timing, self._since_run = device.mirror((4,)), 0.0
+        self._timing, self._since_run, self._unseen = device.mirror((4,)), 0.0, 0.0
         self._intervals: deque[float] = deque(maxlen=MAX_MEDIAN_FRAMES)
 
     def expect_responses(self) -> list[Mirror]:
@@ -98,11 +98,13 @@ class Speed:
     def advance(self, frame: Frame) -> None:
         """On the host, before each frame."""
         timing, interval = self._timing.host, self._repeats(frame.image, frame.interval)
-        self._since_run += interval or 0
-        if not frame.duty("dynamic").runs:
+        duty, elapsed = frame.duty("dynamic"), 0 if interval is None else self._since_run + interval
+        self._since_run, self._unseen = elapsed * (not duty.runs), self._unseen + (interval or 0)
+        if duty.runs or duty.awake:
+            self.world.advance(frame, None if interval is None else self._unseen, elapsed)
+            self._unseen = 0.0
+        if not duty.runs:
             return
-        elapsed, self._since_run = self._since_run, 0.0
-        self.world.advance(frame, None if interval is None else elapsed)
         if interval is None:
             self._intervals.clear()
             timing[:] = 0
@@ -147,7 +149,7 @@ class Speed:
     def follow_camera(self) -> None:
         """Between runs: measures the camera's motion, and keeps the frame for the next run."""
         luminance = self._take_frame()
-        self.world.patches.drift(self.camera.field)
+        self.world.remember(self.camera.field)
         if isinstance(self.estimator, PhaseFlow):
             self.estimator.remember(self._responses_to(luminance))
 

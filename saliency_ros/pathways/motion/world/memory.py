@@ -26,6 +26,7 @@ from saliency_ros.pathways.motion.world.verdicts import (
     SPEED,
     STAYS,
     STILL,
+    UNJUDGED,
     at_rest,
 )
 
@@ -76,8 +77,9 @@ def gather(
 ) -> None:
     """Updates each patch's `MEMORY`. Belief travels with the patch; fixedness does not."""
     height, width = plane.shape
-    seconds = controls[INTERVAL]
-    rate = min(_approach(seconds, _BELIEF_SECONDS), f32(0.5))
+    seconds = controls[UNJUDGED]
+    # A verdict is worth no more for the frames that were passed over before it.
+    rate = min(_approach(controls[INTERVAL], _BELIEF_SECONDS), f32(0.5))
     per_frame = seconds / (controls[BASELINE] + f32(1e-9))
     for y in rows(height):
         for x in columns(width):

@@ -77,7 +77,6 @@ class Patches:
         self.matches = device.zeros((FIELDS, *self.grid))
         self.drifts = device.zeros((SLOTS, 2, *self.grid))
         self._pairs = device.array(_PAIRS, np.int32)
-        self._no_slot = device.array(np.full(NOW + 1, -1))
 
     def remember(self, field: Array) -> None:
         """Takes the level as it is now. `field` is how the camera's motion has just moved it."""
@@ -85,10 +84,6 @@ class Patches:
         run(_keep_details, self.details[0], self.details, self._level[0], slots)
         run(_spell, self.words[0], self.words, self.details, self._pairs, slots)
         run(_drift, self.drifts[0, 0], self.drifts, field, slots)
-
-    def drift(self, field: Array) -> None:
-        """Adds the camera's motion in a frame that is not remembered."""
-        self._device.run(_drift, self.drifts[0, 0], self.drifts, field, self._no_slot)
 
     def match(self) -> None:
         """Fills `matches`."""

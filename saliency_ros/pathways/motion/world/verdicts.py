@@ -35,8 +35,9 @@ from saliency_ros.pathways.motion.world.patches import (
     signature,
 )
 
-INTERVAL, HAS_POSE, CONTROLS = range(3, 6)
-"""What the host tells the kernels, after the slots: seconds since the last frame, and a flag."""
+INTERVAL, UNJUDGED, HAS_POSE, CONTROLS = range(3, 7)
+"""What the host tells the kernels, after the slots: seconds since the last frame and since the
+last that was judged, and a flag."""
 
 MOVES, STAYS, SPEED, PAST_X, PAST_Y, VERDICT = range(6)
 """Of a verdict: 1 if the patch moves in the world, or else how strongly not; 1 if it stays put

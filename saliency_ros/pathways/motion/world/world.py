@@ -19,6 +19,7 @@ from saliency_ros.pathways.motion.world.patches import BASELINE, NOW, SLOTS, STE
 from saliency_ros.pathways.motion.world.verdicts import (
     HAS_POSE,
     INTERVAL,
+    UNJUDGED,
 )
 
 PATCH = CELL * STEP
@@ -62,8 +63,11 @@ class World:
         self._kept: list[tuple[int, float, Points | None]] = []
         """The slot, the time and the pose of each remembered picture, oldest first."""
 
-    def advance(self, frame: Frame, seconds: float | None) -> None:
-        """On the host. The frame came so long after the last, or for None follows none."""
+    def advance(self, frame: Frame, seconds: float | None, unjudged: float) -> None:
+        """On the host. The frame came so long after the last, or for None follows none.
+
+        It comes `unjudged` seconds after the last frame that was more than remembered.
+        """
         controls, kept = self.controls.host, self._kept
         if frame.camera is not self._camera:
             self._see_through(frame.camera)
@@ -79,11 +83,17 @@ class World:
         then, taken, pose = earlier[-1] if earlier else kept[0] if kept else (slot, now, None)
         kept.append((slot, now, frame.pose))
         controls[[NOW, THEN, INTERVAL, BASELINE]] = slot, then, seconds or 0, now - taken
+        controls[UNJUDGED] = unjudged
         controls[HAS_POSE] = pose is not None and frame.pose is not None
-        if pose is not None and frame.pose is not None:
+        if pose is not None and frame.pose is not None and frame.duty("dynamic").runs:
             move = np.linalg.solve(pose, frame.pose)
             self._move.host[:9], self._move.host[9:] = move[:3, :3].ravel(), move[:3, 3]
             self._sound(frame.depth)
+
+    def remember(self, field: Array) -> None:
+        """Only keeps the level as it is now, for later frames to be compared with."""
+        self.controls.upload()
+        self.patches.remember(field)
 
     def __call__(self, field: Array) -> None:
         """Runs on the level as it is now. `field` is how the camera's motion has just moved it.
@@ -91,10 +101,10 @@ class World:
         It is cleared if the camera proves to be at rest.
         """
         device, patches, geometry = self._device, self.patches, self.geometry
-        for mirror in (self.controls, self._move, self._lattice, self._nearness):
+        for mirror in (self._move, self._lattice, self._nearness):
             mirror.upload()
         controls, memory = self.controls.device, self._memory.device
-        patches.remember(field)
+        self.remember(field)
         patches.match()
         geometry.pair_up(self.fixed.device, self._blind, self._move.device, self._nearness.device)
         geometry.fit(PLANE)
