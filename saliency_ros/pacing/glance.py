@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property, lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -90,10 +91,8 @@ class Glancer:
         self._grid = grid = grid_of(camera)
         visible = camera.visible(grid)
         self._visible = None if visible is None else (visible > 0).astype(np.uint8)
-        self._flow = flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-        flow.setFinestScale(0)
-        flow.setPatchStride(6)
-        flow.setGradientDescentIterations(4)
+        # One that has been given a guess goes on using it.
+        self._plain, self._guided = _dense_flow(), _dense_flow()
         self._settled: Image = np.zeros(0, np.uint8)
         """Each pixel as it was when it last changed, so that a slow change adds up."""
         self._greys: tuple[Image, Image] = self._settled, self._settled
@@ -148,11 +147,20 @@ class Glancer:
 
     def _explain(self, now: Image, before: Image, guess: Map | None) -> tuple[Map, Image]:
         """The flow, and the last picture moved along it."""
-        flow, expected = np.asarray(self._flow.calc(now, before, guess), np.float32), now.copy()  # type: ignore[arg-type]
+        estimator: Any = self._plain if guess is None else self._guided
+        flow, expected = estimator.calc(now, before, guess), now.copy()
         sources = flow + _places(*self._grid)
         # What has only just come into view is left as it is, and so is no surprise.
         cv2.remap(before, sources, None, cv2.INTER_LINEAR, expected, cv2.BORDER_TRANSPARENT)  # type: ignore[call-overload]
         return flow, expected
+
+
+def _dense_flow() -> cv2.DISOpticalFlow:
+    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
+    estimator.setFinestScale(0)
+    estimator.setPatchStride(6)
+    estimator.setGradientDescentIterations(4)
+    return estimator
 
 
 def _shift(now: Image, before: Image) -> complex:

@@ -59,12 +59,14 @@ class Duty(NamedTuple):
         due: What runs.
         current: What runs, or has not changed since it ran.
         awake: Whether something has changed lately.
+        routine: Whether it runs only because time has passed, and sees what it saw before.
     """
 
     runs: bool
     due: NDArray[np.bool_]
     current: NDArray[np.bool_]
     awake: bool
+    routine: bool = False
 
 
 EVERYTHING = Duty(True, np.ones(1, bool), np.ones(1, bool), True)
@@ -160,6 +162,7 @@ class _Pacer:
         return max(self.zones, key=lambda zone: zone.lateness)
 
     def run(self, chosen: _Zone | None, interval: float, awake: bool) -> Duty:
+        routine = bool(chosen and not chosen.changed and not self.pace.watches_change)
         if chosen:
             # Keeping the remainder holds the rate where it does not divide the camera's.
             late = chosen.age - chosen.gap
@@ -169,7 +172,7 @@ class _Pacer:
                 False,
             )
         due, current = np.array([(z is chosen, z.changed < _LEAST_CELLS) for z in self.zones]).T
-        return Duty(chosen is not None, due, current, awake)
+        return Duty(chosen is not None, due, current, awake, routine)
 
     def _count(self, cells: NDArray[np.uint8]) -> list[int]:
         if self._sees is None:

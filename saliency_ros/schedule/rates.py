@@ -9,8 +9,11 @@ from saliency_ros.config import Config
 from saliency_ros.frame import Frame
 from saliency_ros.pacing.glance import Glancer, Map, grid_of
 from saliency_ros.pacing.repeats import Repeats
-from saliency_ros.pacing.timetable import OUTDATED, Pace, Timetable
+from saliency_ros.pacing.timetable import OUTDATED, Duty, Pace, Timetable
 from saliency_ros.pathways.known import pathway_named
+
+_ROUTINE_SHARE = 0.2
+"""Runs on a still picture differ only by its noise, so they are averaged."""
 
 
 def paces_of(config: Config, camera: Camera, on_gpu: bool) -> dict[str, Pace]:
@@ -48,15 +51,22 @@ class Pacing:
         """
         assert frame.glance
         duty, before = frame.duty(name), self._maps.get(name, latest)
-        if duty.runs and duty.due.all():
+        if duty.runs and duty.due.all() and not duty.routine:
             now = latest.copy()
         else:
             now = frame.glance.carry_map(before) if cv2.hasNonZero(before) else before
-            if duty.runs and (zones := self.paces[name].zones) is not None:
-                # Where zones that are up to date make most of the pathway's map, it is taken.
-                current = zones[duty.current].sum(axis=0)
-                share = current / (current + OUTDATED * zones[~duty.current].sum(axis=0) + 1e-9)
-                share = cv2.resize((2 * share - 0.6).clip(0, 1), now.shape[::-1])
-                now = now + share * (latest - now)
+            if duty.runs:
+                now = now + self._share(name, duty, now.shape) * (latest - now)
         self._maps[name] = now
         return now, now is before
+
+    def _share(self, name: str, duty: Duty, shape: tuple[int, ...]) -> Map | float:
+        """How far a run's map replaces the carried one: where current zones make most of it."""
+        weight = _ROUTINE_SHARE if duty.routine else 1.0
+        if (zones := self.paces[name].zones) is None:
+            return weight
+        current = zones[duty.current].sum(axis=0)
+        share = current / (current + OUTDATED * zones[~duty.current].sum(axis=0) + 1e-9)
+        return np.asarray(
+            cv2.resize(weight * (2 * share - 0.6).clip(0, 1), shape[::-1]), np.float32
+        )

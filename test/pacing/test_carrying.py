@@ -89,6 +89,13 @@ def test_after_a_cut_the_new_picture_has_its_own_result_at_once(paced):
     assert [face.box for face in after.faces] == [face.box for face in alone.faces] != []
 
 
+def test_nothing_of_a_saccade_outlasts_a_reset(paced):
+    frames = [view(SCENE, 300 + 5 * index, 200) for index in range(4)]
+    expected = play(pipeline(faces__detector="builtin"), frames)[-1]
+    play(paced, [view(SCENE, x, 200) for x in (300, 250, 160)])
+    assert np.array_equal(play(paced, frames)[-1].saliency, expected.saliency)
+
+
 def test_a_still_scene_costs_few_runs_and_a_late_panorama_no_more_than_a_punctual_one(monkeypatch):
     calls, network = [], Cpu.network
 
