@@ -55,7 +55,9 @@ class _Joint:
             return False
         last = self.readings[-1] if self.readings else None
         fastest = max(_BY_HAND, 2 * joint.speed) if last and last.angle else joint.speed
-        if last and _is_in_degrees(new.angle, last.angle):
+        # A joint that passes close by zero can really be 57 times as far out at the next reading.
+        reach = joint.speed * min(new.stamp - last.stamp, timeout) if last else 0.0
+        if last and _is_in_degrees(new.angle, last.angle) and abs(new.angle - last.angle) > reach:
             self._blame_degrees(new.angle, joint)
             return False
         # joint_state_publisher sends exact zeros, so a zero has to be where the joint was going.

@@ -68,6 +68,16 @@ def test_degrees_stop_it_unless_it_is_told_of_them(start):
     assert errors(t, joints, truth)[1][-1] < 1
 
 
+@pytest.mark.parametrize(("angle", "gap"), [(0.025, 0.02), (0.049, 0.02), (-0.3, 0.25)])
+def test_a_joint_that_leaves_zero_and_stops_is_not_taken_for_degrees(angle, gap):
+    joints = controller().joints
+    for now in np.linspace(0.8, 1, 11):
+        joints.hear(now, by_name([np.radians(angle), 0.1]), now)
+    for now in 1 + gap + 0.02 * np.arange(30):
+        joints.hear(now, by_name([angle, 0.1]), now)
+    assert not joints.missing(now) and joints.measured(now).angles[0] == angle
+
+
 @pytest.mark.parametrize(
     "report",
     [
