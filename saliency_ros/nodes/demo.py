@@ -85,7 +85,8 @@ def _head(arguments: argparse.Namespace, settings: dict[str, Any]) -> _Plan:
         raise ConfigError(f"{min(layout)} describes footage; name some with --source")
     given = {name: getattr(arguments, name) for name in ("source", "topic", "rate")} | layout
     scene = SimulatorSettings.from_sources(None, given)
-    nodes = {"simulator": _parameters(given | {"command": True}), "head": ["-r", _CUE]}
+    staged = given | {"command": True, "await_viewer": True}
+    nodes = {"simulator": _parameters(staged), "head": ["-r", _CUE]}
     with closing(Footage(scene, "--topic ") if scene.source else Play()) as world:
         if world.spherical:  # It looks for people alone, since its frames are far apart.
             all_round = settings | {"pathways": ["static", "face"], "weights.static": 0.0}
@@ -124,7 +125,7 @@ def _run(arguments: argparse.Namespace, plan: _Plan, viewer: Viewer, stack: Exit
         for name, words in plan.nodes.items():
             nodes[name] = start_node(stack, name, *words)
             if name == "saliency360" and "head" in plan.nodes:
-                # The footage starts when the head's camera is heard, and must not be missed.
+                # It must be ready before the footage starts.
                 spin_until(lambda: node.count_subscribers("panorama/image"), _SECONDS_TO_START)
         spin_until(lambda: viewer.frames > 1, _SECONDS_TO_START)
         spin_until(lambda: viewer.seconds >= arguments.seconds)

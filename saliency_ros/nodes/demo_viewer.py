@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections import deque
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from saliency_ros.nodes.inputs.subscription import MatchedSubscription
 from saliency_ros.nodes.support.scope import Scope
 
 _SECONDS_BETWEEN_TARGETS, _QUEUE = 1.0, 30
+_ROOM = "simulator/room"
 _CAPTION_HEIGHT, _SECONDS_OF_CAPTION = 26, 2.5
 
 
@@ -55,7 +56,7 @@ class Viewer:
         listen(PointStamped, "saliency/gaze_target", self._on_target)
         listen(String, EVENTS_TOPIC, self._on_event, _QUEUE)
         listen(PointStamped, "head/look_at", lambda _: self._tell("command: look at a place"))
-        listen(Image, "simulator/room", self._rooms.append, _QUEUE)
+        self._ask_for_room = cache(lambda: listen(Image, _ROOM, self._rooms.append, _QUEUE))
         listen(JointState, "joint_states", partial(setattr, self, "_joints"))
 
     def close(self) -> None:
@@ -70,6 +71,8 @@ class Viewer:
 
     def _on_overlay(self, message: Any) -> None:
         if self._awaits_room and not self._rooms:
+            # That starts the scene, so it waits until discovery has joined us to the pipeline.
+            self._ask_for_room()
             return
         self._last = time.monotonic()
         self._first, self.frames = self._first if self.frames else self._last, self.frames + 1

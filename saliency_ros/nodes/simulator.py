@@ -51,6 +51,7 @@ class SimulatorNode(ManagedNode[SimulatorSettings]):
         self._frame = CameraFrame(self, static=False)
         self._servos = Servos()
         self._said: set[str] = set()
+        self._viewed = False
 
     def load(self, settings: SimulatorSettings) -> World:
         """See `ManagedNode`."""
@@ -129,8 +130,11 @@ class SimulatorNode(ManagedNode[SimulatorSettings]):
         if not self._images.get_subscription_count():
             return  # The play waits for its audience.
         world, axes = self.loaded, head_axes(_HEAD, joints)
+        self._viewed |= bool(self._rooms.get_subscription_count())
+        held = not before or (self.settings.await_viewer and not self._viewed)
+        passed = 0.0 if held else max(seconds - before, 0)
         try:
-            world.advance(max(seconds - before, 0) if before else 0)
+            world.advance(passed)
         except Exception as error:  # A camera that has stopped must not look alive.
             self.get_logger().error(describe(error))
             self.exit_status = 1
@@ -140,7 +144,7 @@ class SimulatorNode(ManagedNode[SimulatorSettings]):
         self._images.publish(image_message(make, header, view))
         if self._rooms.get_subscription_count():
             self._rooms.publish(image_message(make, header, world.wide_view(axes)))
-        if self._commands and world.seconds - (seconds - before) < COMMAND_AT <= world.seconds:
+        if self._commands and world.seconds - passed < COMMAND_AT <= world.seconds:
             x, y, z = (COMMANDED @ axes).tolist()
             self._commands.publish(PointStamped(header=header, point=Point(x=x, y=y, z=z)))
 

@@ -22,6 +22,9 @@ class SimulatorSettings(FootageSettings, NodeSettings):
     )
     delay: float = number(0.0, (0, 1), "Seconds from a joint's command until it obeys.")
     velocity_states: bool = option(False, "Whether the joints tell their controller a velocity.")
+    await_viewer: bool = option(
+        False, "Hold the scene still until `simulator/room` has had a subscriber."
+    )
     command: bool = option(
         False, "In the room, tell the head once, on `head/look_at`, to look at a picture."
     )
