@@ -78,16 +78,24 @@ class Site:
             elif any(phases := [upload, [*self.branches.values()], *chain(*closing.values())]):
                 self._tasks = {"all": task(*filter(None, phases))}
 
-    def start(self, image: NDArray[np.uint8], chosen: Choice | None = None) -> None:
-        """Sets to work on `image`, once the last frame has been waited for."""
+    def start(
+        self, image: NDArray[np.uint8], chosen: Choice | None = None, helps: bool = False
+    ) -> None:
+        """Sets to work on `image`, once the last frame has been waited for.
+
+        If the caller `helps`, it does the last piece that is chosen, which saves waking a thread.
+        """
         self.picture.load(image)
         if self._upload and (chosen is None or chosen.work or chosen.closing):
             self._upload.run()
         work, closing = chosen or Choice([*self._tasks], [])
         self._to_close = [self._closings[name] for name in closing if name in self._closings]
         for name in work:
-            self._started.append(self._tasks[name])
-            self._tasks[name].start()
+            if chosen and helps and name == work[-1]:
+                self._tasks[name].run()
+            else:
+                self._started.append(self._tasks[name])
+                self._tasks[name].start()
 
     def wait(self) -> None:
         """Returns when the work has finished, or at once if none was started."""

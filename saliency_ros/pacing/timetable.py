@@ -29,7 +29,7 @@ _EARLY = 0.1
 """The share of a period by which a run may come early, since stamps jitter. The next is later."""
 
 _SLOW_CAMERA = 0.07
-"""Seconds between frames. Beyond that, waiting a frame for another pathway would cost too much."""
+"""Seconds between frames. Beyond that a frame is too long to wait, for a turn or for a run."""
 
 
 class Pace(NamedTuple):
@@ -43,19 +43,22 @@ class Pace(NamedTuple):
             while anything changes. The other pathways take turns.
         binding: If not, a pathway that runs as a whole does so at once after a cut, and at a
             sudden change in a stream's second frame.
+        lags: Whether its other runs may take until the next frame, so that no frame waits for one.
     """
 
     rate: float
     zones: NDArray[np.float32] | None = None
     watches_change: bool = False
     binding: bool = True
+    lags: bool = False
 
 
 class Duty(NamedTuple):
     """A pathway's share of a frame. The arrays have an entry for each zone, or just one.
 
     Attributes:
-        runs: Whether anything does.
+        runs: Whether a run ends in this frame.
+        starts: Whether one begins. Only a pathway that lags does one without the other.
         due: What runs.
         current: What runs, or has not changed since it ran.
         awake: Whether something has changed lately.
@@ -63,13 +66,19 @@ class Duty(NamedTuple):
     """
 
     runs: bool
+    starts: bool
     due: NDArray[np.bool_]
     current: NDArray[np.bool_]
     awake: bool
     routine: bool = False
 
+    @property
+    def is_late(self) -> bool:
+        """Whether the run that ends here saw the last frame."""
+        return self.runs and not self.starts
 
-EVERYTHING = Duty(True, np.ones(1, bool), np.ones(1, bool), True)
+
+EVERYTHING = Duty(True, True, np.ones(1, bool), np.ones(1, bool), True)
 
 OUTDATED = 0.25
 """Where zones overlap, the weight of one that is not `current`."""
@@ -85,24 +94,28 @@ class Timetable:
     def __init__(self, paces: Mapping[str, Pace]) -> None:
         self._pacers = {name: _Pacer(pace) for name, pace in paces.items()}
         self._quiet, self._starting = 0.0, True
+        self._under_way: dict[str, Duty] = {}
 
     def __call__(self, glance: Glance, interval: float | None, repeated: bool) -> dict[str, Duty]:
         """Everything is due if there is no `interval`, and nothing on a `repeated` picture."""
         if interval is None:
-            self._quiet, self._starting = 0.0, True
+            self._quiet, self._starting, self._under_way = 0.0, True, {}
             return {name: pacer.restart() for name, pacer in self._pacers.items()}
         self._quiet = self._quiet + interval if glance.is_still else 0.0
         awake, duties, taken = self._quiet < _AWAKE_SECONDS and not repeated, {}, False
         second, self._starting = self._starting and bool(glance.sudden.any()), False
         for name, pacer in reversed(self._pacers.items()):
-            zone = pacer.wait(glance, interval, awake)
+            zone, begun = pacer.wait(glance, interval, awake), self._under_way.pop(name, None)
             takes_turns = pacer.pace.zones is None and not pacer.pace.watches_change
-            due = zone.lateness >= 0 and not repeated
+            due = zone.lateness >= 0 and not (repeated or begun)
             zone.gave_way = due and takes_turns and taken and not zone.gave_way
             taken |= due and takes_turns and interval < _SLOW_CAMERA
             forced = takes_turns and not pacer.pace.binding and (glance.is_cut or second)
             runs = forced or (due and not zone.gave_way)
-            duties[name] = pacer.run(zone if runs else None, interval, awake)
+            duty = pacer.run(zone if runs else None, interval, awake)
+            if runs and not forced and pacer.pace.lags and interval < _SLOW_CAMERA:
+                self._under_way[name], duty = duty._replace(starts=False), duty._replace(runs=False)
+            duties[name] = begun if begun and not forced else duty
         return duties
 
     def hurry(self, name: str) -> None:
@@ -141,7 +154,7 @@ class _Pacer:
         # It takes a second frame to see any change.
         self.zones = [_Zone(age=self._period * self.pace.watches_change) for _ in self.zones]
         every = np.ones(len(self.zones), bool)
-        return Duty(True, every, every, True)
+        return Duty(True, True, every, every, True)
 
     def wait(self, glance: Glance, interval: float, awake: bool) -> _Zone:
         """Returns the zone that is latest."""
@@ -172,7 +185,7 @@ class _Pacer:
                 False,
             )
         due, current = np.array([(z is chosen, z.changed < _LEAST_CELLS) for z in self.zones]).T
-        return Duty(chosen is not None, due, current, awake, routine)
+        return Duty(bool(chosen), bool(chosen), due, current, awake, routine)
 
     def _count(self, cells: NDArray[np.uint8]) -> list[int]:
         if self._sees is None:

@@ -36,9 +36,10 @@ class CarriedBoxes:
 
     def __call__(self, frame: Frame) -> Detections:
         """For the stream's next frame."""
-        if frame.duty(self._beat).runs:
+        duty = frame.duty(self._beat)
+        if duty.runs:
             self._boxes = self._found(frame)
-        else:
+        if duty.is_late or not duty.runs:
             self._boxes = carry(frame, self._boxes, self._windows)
         return self._boxes
 

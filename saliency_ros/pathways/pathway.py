@@ -12,7 +12,7 @@ from saliency_ros.cameras.camera import Camera
 from saliency_ros.cameras.lens import Points
 from saliency_ros.compute.device import Device, Work
 from saliency_ros.compute.kernel import Array
-from saliency_ros.compute.site import Site
+from saliency_ros.compute.site import Picture, Site
 from saliency_ros.config import KNOWN_PATHWAYS, Config
 from saliency_ros.frame import Frame
 
@@ -53,6 +53,7 @@ class Stage(NamedTuple):
     Attributes:
         config: The pathway's own, unless quicker settings stand in for a warm-up.
         map: float32 at half the working size, to be filled with values from 0 up.
+        picture: For the host to read. The site's may still hold an earlier frame.
         ahead: Its second stage's site, if that is on another device. It may run a frame ahead.
         paced: The pathways that do not run on every frame. If there are any, the stage may keep
             nothing on the device for the fusion.
@@ -62,6 +63,7 @@ class Stage(NamedTuple):
     camera: Camera
     site: Site
     map: Array
+    picture: Picture
     ahead: Site | None = None
     paced: Collection[str] = ()
 
@@ -156,6 +158,11 @@ class Pathway(ABC):
     def usual_rate(cls, config: Config) -> float:
         """What `auto` stands for among `rates`, on a CPU. 0 is every frame."""
         return 0
+
+    @classmethod
+    def can_lag(cls, config: Config) -> bool:
+        """See `Pace.lags`. Its `report` must then allow for `Duty.is_late`."""
+        return False
 
     @classmethod
     def zones(cls, config: Config, grid: tuple[int, int]) -> NDArray[np.float32] | None:

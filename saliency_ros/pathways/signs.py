@@ -79,7 +79,7 @@ class Watcher:
     """
 
     def __init__(self, stage: Stage, heads: Callable[[Tables], Detections]) -> None:
-        self._camera, self._picture, self._heads = stage.camera, stage.site.picture, heads
+        self._camera, self._picture, self._heads = stage.camera, stage.picture, heads
         self._known = np.zeros(2 * _MOST, _HEAD)
         self._signs, self._waited = np.zeros((0, len(SIGN_COLUMNS))), 0.0
         self._wrap = stage.camera.map_shape[1] * stage.camera.spherical

@@ -44,8 +44,12 @@ class Layout:
         self._placement, self._config, self._camera = placement, config, camera
         self._pacing = Pacing(camera, paces) if paces else None
         self._sites: dict[Device, Site] = {}
+        self._lagging: dict[
+            Device, Site
+        ] = {}  # With a picture of their own, which outlasts a frame.
         self._ahead: list[Site] = []
         self._waiting: set[Site] = set()  # For a stage ahead, and so started last.
+        self._outlasting: set[Site] = set()  # At work on a run that ends in the next frame.
         self._runs: dict[str, tuple[Site, Run, NDArray[np.float32] | None]] = {}
         self._image: NDArray[np.uint8] = np.zeros((0, 0, 3), np.uint8)
         self._broken, self.elsewhere = False, tuple(elsewhere or ())
@@ -65,7 +69,7 @@ class Layout:
         elif self._fuser:
             with device.active():
                 self._fuser.prepare()
-        for site in self._sites.values():
+        for site in (*self._sites.values(), *self._lagging.values()):
             site.prepare(apart=bool(paces))
         for site in self._ahead:
             site.prepare()
@@ -85,11 +89,11 @@ class Layout:
 
     def run_pathways(self, frame: Frame) -> dict[str, Finding]:
         """`start`, then `wait`."""
-        self.start(frame)
+        self.start(frame, idle=True)
         return self.wait()
 
-    def start(self, frame: Frame) -> None:
-        """Starts the pathways on the frame that was loaded last."""
+    def start(self, frame: Frame, idle: bool = False) -> None:
+        """Starts the pathways on the frame that was loaded last. An `idle` caller takes a share."""
         if self._broken:  # Their histories may be half updated.
             frame, self._broken = frame._replace(interval=None), False
         with self._afresh_on_failure():
@@ -98,19 +102,30 @@ class Layout:
             self._frame = frame
             if self._fuser:
                 self._fuser.begin(frame)
-            for site in sorted(self._sites.values(), key=self._waiting.__contains__):
+            self._outlasting = set()
+            sites = sorted(self._sites.values(), key=self._waiting.__contains__)
+            for site in (*self._lagging.values(), *sites):
                 runs = {name: run for name, (its, run, _) in self._runs.items() if its is site}
+                chosen = _chosen(frame, runs) if self._pacing else None
+                if site not in sites:
+                    if not (chosen and chosen.closing):
+                        continue
+                    site.wait()
+                    if not frame.duty(runs[name := chosen.closing[0]].beat or name).runs:
+                        self._outlasting.add(site)
                 for run in runs.values():
                     run.begin(frame)
-                site.start(self._image, _chosen(frame, runs) if self._pacing else None)
+                helps = idle and sites == [site] and not frame.camera.spherical
+                site.start(self._image, chosen, helps)
 
     def wait(self) -> dict[str, Finding]:
         """Does the host's share of the pathways' work, and waits for the devices'."""
         frame = self._frame
         with self._afresh_on_failure():
             tables = {name: run.on_host(frame) for name, (_, run, _) in self._runs.items()}
-            for site in self._sites.values():
-                site.wait()
+            for site in (*self._sites.values(), *self._lagging.values()):
+                if site not in self._outlasting:
+                    site.wait()
             findings = {}
             for name, (_, run, values) in self._runs.items():
                 found = tables[name] | run.report(frame)
@@ -132,12 +147,13 @@ class Layout:
     def settle(self) -> None:
         """Waits for whatever was started, to make the buffers safe to use again or to free."""
         with ExitStack() as running:
-            for site in (*self._sites.values(), *self._ahead):
+            for site in self._all_sites:
                 running.callback(site.wait)
 
     def alone(self) -> dict[str, Task]:
         """Each piece of work as a task of its own, to be timed. That disturbs the histories."""
-        works = [(s.device, s.branches) for s in (*self._sites.values(), *self._ahead)]
+        self.settle()
+        works = [(s.device, s.branches) for s in self._all_sites]
         works += [(site.device, run.parts()) for site, run, _ in self._runs.values()]
         works += [(self._placement.fusion, {"fusion": self._fuser.work})] if self._fuser else []
         tasks: dict[str, Task] = {}
@@ -146,13 +162,21 @@ class Layout:
                 tasks |= {name: device.task([work]) for name, work in named.items()}
         return tasks
 
+    @property
+    def _all_sites(self) -> tuple[Site, ...]:
+        return *self._lagging.values(), *self._sites.values(), *self._ahead
+
     def _add(self, pathway: Pathway) -> None:
         name, camera, fuser = pathway.name, self._camera, self._fuser
         device, *others = (self._placement.stages[stage] for stage in pathway.stages or [name])
         ahead = [self._site_on(other) for other in others if other is not device]
-        site = self._sites.get(device) or self._site_on(device)
+        site = self._sites[device] = self._sites.get(device) or self._site_on(device)
         beside_fusion = fuser is not None and device is self._placement.fusion and not self._pacing
         paced = self._pacing.paces if self._pacing else {}
+        picture, offers = site.picture, site.offers
+        if name in paced and paced[name].lags:
+            site = self._lagging[device] = self._lagging.get(device) or self._site_on(device)
+            site.offers = offers
         with device.active():
             out = sent = None
             if pathway.has_map and fuser and beside_fusion:
@@ -161,7 +185,9 @@ class Layout:
                 sent = device.mirror(cells(camera.map_shape, 2))
                 out = sent.device
             lay_out = pathway.lay_out_on_sphere if camera.spherical else pathway.lay_out
-            run = lay_out(Stage(self._config, camera, site, out, next(iter(ahead), None), paced))
+            run = lay_out(
+                Stage(self._config, camera, site, out, picture, next(iter(ahead), None), paced)
+            )
         site.branches |= run.work
         site.substitutes |= {_between(name): run.between} if run.between else {}
         site.closing[name] = [*run.closing, *([sent.download] if sent else [])]
@@ -170,7 +196,6 @@ class Layout:
         self._runs[name] = site, run, sent.host if sent else None
         ahead = [each for each in ahead if each.branches]
         self._ahead += ahead
-        self._sites[device] = site
         self._waiting |= {site} if ahead else set()
 
     def _site_on(self, device: Device) -> Site:
@@ -195,7 +220,7 @@ def _chosen(frame: Frame, runs: Mapping[str, Run]) -> Choice:
     chosen = Choice([], [])
     for name, run in runs.items():
         duty = frame.duty(run.beat or name)
-        if duty.runs:
+        if duty.starts:
             chosen.work.extend(compress(run.zones, duty.due) if run.zones else run.work)
             chosen.closing.append(name)
         elif duty.awake and run.between:

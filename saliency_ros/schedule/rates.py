@@ -25,7 +25,9 @@ def paces_of(config: Config, camera: Camera, on_gpu: bool) -> dict[str, Pace]:
             usual = 0 if on_gpu or config.model == "thesis" else kind.usual_rate(config)
             if rate := usual if given == "auto" else given:
                 zones = kind.zones(config, grid_of(camera)) if camera.spherical else None
-                paces[name] = Pace(rate, zones, kind.watches_change, binding=given != "auto")
+                binding = given != "auto"
+                lags = kind.can_lag(config) and not (binding or camera.spherical)
+                paces[name] = Pace(rate, zones, kind.watches_change, binding, lags)
     return paces
 
 
@@ -51,6 +53,7 @@ class Pacing:
         """
         assert frame.glance
         duty, before = frame.duty(name), self._maps.get(name, latest)
+        latest = frame.glance.carry_map(latest) if duty.is_late else latest
         if duty.runs and duty.due.all() and not duty.routine:
             now = latest.copy()
         else:

@@ -35,7 +35,7 @@ def watched(scene, pace, sphere=False, rate=30):
     shape, scale = ((960, 1920), 3) if sphere else ((480, 640), 1)
     camera = camera_for(Config(projection="equirectangular" if sphere else "pinhole"), shape)
     picture, rng, signs = camera.picture(Cpu()), np.random.default_rng(0), []
-    watcher = Watcher(SimpleNamespace(camera=camera, site=SimpleNamespace(picture=picture)), _boxes)
+    watcher = Watcher(SimpleNamespace(camera=camera, picture=picture), _boxes)
     for index in range(rate):
         t = index / rate
         x, y = shape[1] / 2 + pace * (t - 0.5), shape[0] / 2

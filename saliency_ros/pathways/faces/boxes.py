@@ -92,6 +92,11 @@ class Shortlist:
         """When the task has finished."""
         return listed(self.tables.host[picture])
 
+    def replace(self, boxes: Detections) -> None:
+        """Rewrites the host's side of the first table."""
+        self.tables.host[0, : len(boxes)] = boxes
+        self.tables.host[0, len(boxes) :, CONFIDENCE] = 0
+
 
 @inline
 def _area(boxes: Array, i: int) -> Scalar:

@@ -71,7 +71,10 @@ class CloserLook:
         device, search = self._stage.device, [*run.work.values()]
         look = partial(device.only_if, self._pieces, 0, self._look)
         if self._stage.paced:  # The last run may be long ago, so the look follows the search.
-            self._afterwards, self._beat = device.task([look], [self._merge]), run.beat or "face"
+            self._afterwards, self._beat = (
+                device.task([self._wide.tables.upload], [look], [self._merge]),
+                run.beat or "face",
+            )
             return replace(run, report=self._look_afterwards)
         if self._sight and self._sight.work not in search:
             search.append(self._sight.work)
@@ -87,7 +90,9 @@ class CloserLook:
 
     def _look_afterwards(self, frame: Frame) -> Tables:
         self._held = carry(frame, self._held)
-        if frame.duty(self._beat).runs:
+        if (duty := frame.duty(self._beat)).runs:
+            if duty.is_late:
+                self._wide.replace(carry(frame, self._wide.found()))
             self._cut_pieces(frame)
             self._afterwards.run()
             self._held = self._faces.found()

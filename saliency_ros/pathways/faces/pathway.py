@@ -139,6 +139,11 @@ class Faces(Pathway):
         return 6
 
     @classmethod
+    def can_lag(cls, config: Config) -> bool:
+        """See `Pathway`. Viola-Jones runs on the host."""
+        return config.faces.detector != "viola_jones"
+
+    @classmethod
     def zones(cls, config: Config, grid: tuple[int, int]) -> NDArray[np.float32]:
         """See `Pathway`."""
         return sector_zones(grid)

@@ -139,6 +139,11 @@ class Static(Pathway):
         return 0 if config.projection != "pinhole" and thorough else 6
 
     @classmethod
+    def can_lag(cls, config: Config) -> bool:
+        """See `Pathway`."""
+        return True
+
+    @classmethod
     def zones(cls, config: Config, grid: tuple[int, int]) -> NDArray[np.float32] | None:
         """See `Pathway`. Each view is one, and the whole panorama is the last."""
         views = choose_preset(config.panorama).views
