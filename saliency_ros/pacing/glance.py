@@ -56,7 +56,7 @@ class Glance:
         """A map of the last frame, at half the working size, as it would lie in this one."""
         if self.is_still:
             return values
-        border = cv2.BORDER_WRAP if self._camera.spherical else cv2.BORDER_CONSTANT
+        border = cv2.BORDER_WRAP if self._camera.spherical else cv2.BORDER_REPLICATE
         return np.asarray(cv2.remap(values, self._sources, None, cv2.INTER_LINEAR, None, border))  # type: ignore[call-overload]
 
     def carry_boxes(self, boxes: Points, windows: Points) -> Points:
@@ -158,7 +158,7 @@ class Glancer:
 def _dense_flow() -> cv2.DISOpticalFlow:
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     estimator.setFinestScale(0)
-    estimator.setPatchStride(6)
+    estimator.setPatchStride(4)
     estimator.setGradientDescentIterations(4)
     return estimator
 

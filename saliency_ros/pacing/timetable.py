@@ -22,6 +22,9 @@ _STILL_SECONDS = 2.0
 _AWAKE_SECONDS = 0.5
 """After the last change. What has moved takes this long to fade from the motion pathway."""
 
+_ALERT_SECONDS = 1.0
+"""After a still scene wakes, every change counts as sudden. Whoever comes in takes a while to."""
+
 _LEAST_CELLS, _SUDDEN_CELLS = 4, 4
 """A small face covers about nine."""
 
@@ -93,19 +96,23 @@ class Timetable:
 
     def __init__(self, paces: Mapping[str, Pace]) -> None:
         self._pacers = {name: _Pacer(pace) for name, pace in paces.items()}
-        self._quiet, self._starting = 0.0, True
-        self._under_way: dict[str, Duty] = {}
+        self._restart()
 
     def __call__(self, glance: Glance, interval: float | None, repeated: bool) -> dict[str, Duty]:
         """Everything is due if there is no `interval`, and nothing on a `repeated` picture."""
         if interval is None:
-            self._quiet, self._starting, self._under_way = 0.0, True, {}
+            self._restart()
             return {name: pacer.restart() for name, pacer in self._pacers.items()}
+        wakes = self._quiet >= _AWAKE_SECONDS and not glance.is_still
+        self._alert = _ALERT_SECONDS if wakes else self._alert - interval
         self._quiet = self._quiet + interval if glance.is_still else 0.0
         awake, duties, taken = self._quiet < _AWAKE_SECONDS and not repeated, {}, False
         second, self._starting = self._starting and bool(glance.sudden.any()), False
         for name, pacer in reversed(self._pacers.items()):
-            zone, begun = pacer.wait(glance, interval, awake), self._under_way.pop(name, None)
+            zone, begun = (
+                pacer.wait(glance, interval, awake, self._alert > 0),
+                self._under_way.pop(name, None),
+            )
             takes_turns = pacer.pace.zones is None and not pacer.pace.watches_change
             due = zone.lateness >= 0 and not (repeated or begun)
             zone.gave_way = due and takes_turns and taken and not zone.gave_way
@@ -123,6 +130,10 @@ class Timetable:
         if name in self._pacers:
             for zone in self._pacers[name].zones:
                 zone.startled = True
+
+    def _restart(self) -> None:
+        self._quiet, self._alert, self._starting = 0.0, 0.0, True
+        self._under_way: dict[str, Duty] = {}
 
 
 @dataclass(eq=False)
@@ -156,7 +167,7 @@ class _Pacer:
         every = np.ones(len(self.zones), bool)
         return Duty(True, True, every, every, True)
 
-    def wait(self, glance: Glance, interval: float, awake: bool) -> _Zone:
+    def wait(self, glance: Glance, interval: float, awake: bool, alert: bool) -> _Zone:
         """Returns the zone that is latest."""
         period, rest = self._period, max(_STILL_SECONDS, self._period)
         counts = self._count(glance.changed), self._count(glance.sudden)
@@ -164,6 +175,7 @@ class _Pacer:
             zone.age, zone.changed = zone.age + interval, zone.changed + changed
             # Amid constant turmoil, only more than usual is news.
             zone.startled |= sudden >= _SUDDEN_CELLS + 3 * zone.usual
+            zone.startled |= alert and zone.changed >= _LEAST_CELLS
             zone.usual += (sudden - zone.usual) * min(interval, 0.5)
             if awake if self.pace.watches_change else zone.startled:
                 zone.gap = period
