@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>saliency_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Visual attention for ROS 2: saliency maps, faces, regions and a gaze target.</description>
   <maintainer email="maintainers@saliency-ros.example">The saliency_ros maintainers</maintainer>
   <license>MIT</license>

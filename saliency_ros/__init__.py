@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from saliency_ros.pipeline import Pipeline
     from saliency_ros.result import Event, Face, Person, Region, Result
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Calibration",
     "Config",
