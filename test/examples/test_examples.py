@@ -19,9 +19,9 @@ EXAMPLES = ROOT / "examples"
 SMALL = "device:=cpu", "faces.detector:=builtin", "working_size:=320"
 
 
-def start(graph, program):
+def start(graph, program, *more):
     namespace = f"__ns:={graph.namespace}"
-    return graph.run(sys.executable, EXAMPLES / program, "--ros-args", "-r", namespace)
+    return graph.run(sys.executable, EXAMPLES / program, "--ros-args", "-r", namespace, *more)
 
 
 def publisher(graph, kind, topic, qos=10):
@@ -41,6 +41,8 @@ def test_watch_gives_angles(graph):
 
 
 def test_the_greeter_greets_each_person_once_and_frees_the_gaze(graph):
+    from builtin_interfaces.msg import Time
+    from rosgraph_msgs.msg import Clock
     from sensor_msgs.msg import Image
     from std_msgs.msg import Header, String
 
@@ -52,15 +54,19 @@ def test_the_greeter_greets_each_person_once_and_frees_the_gaze(graph):
     from saliency_ros.simulation.room import person, towards, walls
 
     graph.start("saliency", *SMALL)
-    start(graph, "greeter.py")
+    start(graph, "greeter.py", "-p", "use_sim_time:=true")
     said, heard = graph.listen(String, "speech"), graph.listen(String, "saliency/events")
-    camera = publisher(graph, Image, "image")
+    camera, clock = publisher(graph, Image, "image"), publisher(graph, Clock, "/clock")
 
     def film(cards):
         view = render([*walls(), *cards], Play.lens, rotation())
-        return lambda: camera.publish(
-            image_message(make, Header(stamp=graph.node.get_clock().now().to_msg()), view)
-        )
+
+        def send():
+            header = Header(stamp=graph.node.get_clock().now().to_msg())
+            camera.publish(image_message(make, header, view))
+            clock.publish(Clock(clock=Time(sec=4 * len(said))))  # A turn is over once it is heard.
+
+        return send
 
     def events(kind):
         return [each for each in (json.loads(m.data) for m in heard) if each["kind"] == kind]
@@ -70,11 +76,12 @@ def test_the_greeter_greets_each_person_once_and_frees_the_gaze(graph):
         lambda: status().message == "running" and graph.node.count_publishers("speech"), film([])
     )
     graph.until(
-        lambda: any(each["reason"] == "asked" for each in events("released")),
+        lambda: len(said) >= 2 and len(events("released")) >= 2,
         film([person(towards(-14, 0, 1.6)), person(towards(14, 0, 1.7), mirrored=True)]),
     )
     first, second = (each["id"] for each in events("appeared"))
     assert [each.data for each in said] == [f"Hello, visitor {n}!" for n in (first, second)]
+    assert events("released")[-1]["reason"] == "asked"
 
 
 def test_the_tutorial_shows_the_greeter_as_it_is():
