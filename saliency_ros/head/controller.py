@@ -26,6 +26,10 @@ if TYPE_CHECKING:
 
 _STEP_BACK, _LOOKING_FOR_THE_CUE, _STIMULUS_SECONDS, _SAME_REFUSAL = 0.5, 0.7, 3.0, 1.0
 _SAME_THING = math.radians(10)
+_PEOPLE = "face", "person"
+_LONGEST_SWING = 4.0
+_A_LOOK = 1.5
+"""Seconds to turn to someone and take them in."""
 
 
 class HeadController:
@@ -67,6 +71,7 @@ class HeadController:
         self._now = self._busy = self._rested = now
         self._refused = "", now
         self._cued_until: float | None = None
+        self._cue_waits_since, self._swing_ends = math.inf, now
         self._rest: Points | None = None
         self.frames.tree.rewind(round(max(now, 0) * 1e9))
 
@@ -104,16 +109,23 @@ class HeadController:
             place = self._aim(self.frames.place(self.joints, frame, checked(point), taken), now)
         self.stamp_error.add(stamp, place, self.joints.velocity(taken))
         self._eye.add(taken, place, now)
-        if self.gaze.cue in ("face", "person") and stamp >= self._gaze_stamp - 1e-3:
+        if self.gaze.cue in _PEOPLE and stamp >= self._gaze_stamp - 1e-3:
             self._driving.on_person(self.settings, self.gaze.id, taken, place, now)
 
     def on_cue(self, stamp: float, point: Sequence[float], now: float) -> None:
         """Takes a point in the frame of the fixed camera."""
         self._tick(now)
-        if self.has_joints(now):
-            with self._refusing(now):
-                place = mounted(self.settings.cue, checked(point))
-            self._cue.add(stamp or self.joints.stamp, self._aim(place, now), now)
+        if not self.has_joints(now):
+            return
+        with self._refusing(now):
+            place = self._aim(mounted(self.settings.cue, checked(point)), now)
+        if self._cued_until is None:
+            self._swing_ends = now + _LONGEST_SWING
+        elif now < self._swing_ends:  # To turn back half-way would show neither thing.
+            bound_for = self._cue.at(self._cue.stamp).angles
+            if apart(place, bound_for) > math.radians(self.settings.cue.beyond):
+                place = bound_for
+        self._cue.add(stamp or self.joints.stamp, place, now)
 
     def on_event(self, stamp: float, event: Event, now: float) -> None:
         """Takes an event of the head camera's pipeline, which says what its target is and why."""
@@ -205,17 +217,27 @@ class HeadController:
     def _follows_cue(self, here: Points, stamp: float, now: float) -> bool:
         """The cue leads to what the head's camera cannot see, until that camera has it."""
         if not self._cue.is_fresh(now):
-            self._cued_until = None
+            self._cued_until, self._cue_waits_since = None, math.inf
             return False
         head, there, sees = self.settings, self._cue.at(stamp).angles, self._eye.is_fresh(now)
         reachable, sight = within_limits(head, there), math.radians(head.cue.beyond)
+        look = min(_A_LOOK, head.cue.rest)
+        meeting = sees and self.gaze.cue in _PEOPLE and now - self._gaze_heard < look
+        if not meeting:
+            self._cue_waits_since = math.inf
         if self._cued_until is None:
             unseen = apart(there, here) > sight > apart(there, reachable)
             if not unseen or (sees and now < self._rested):
                 return not sees
+            self._cue_waits_since = min(self._cue_waits_since, now)
+            # Lively company must not keep the head for ever, so later looks do not count.
+            if meeting and self._gaze_heard < self._cue_waits_since + look:
+                return False
+        self._cue_waits_since = math.inf
         if self._cued_until is None or apart(reachable, here) > _SAME_THING:
             self._cued_until = now + _LOOKING_FOR_THE_CUE
-        found = sees and apart(self._eye.at(stamp).angles, there) < _SAME_THING
+        near = max(sight * meeting, _SAME_THING)
+        found = sees and apart(self._eye.at(stamp).angles, there) < near
         if now < self._cued_until and not found:
             return True
         self._cued_until, self._rested = None, now + head.cue.rest
@@ -319,6 +341,7 @@ class HeadController:
         if settings != self.settings:
             self.settings = self.joints.head = self.planner.head = settings
             self._eye, self._cue, self._rest = Pursuit(), Pursuit(), None
+            self._cued_until = None
 
     def _tick(self, now: float) -> None:
         if now < self._now - _STEP_BACK or self._now == -math.inf:  # As when a simulation restarts.

@@ -105,6 +105,54 @@ def test_a_cue_out_of_reach_does_not_take_the_head_from_its_target():
     assert np.degrees(joints[:, 0].min()) > -11
 
 
+def taking_people(head, moments, cue="face"):
+    """A hook by which the gaze moves to someone new at each moment."""
+
+    def each(t, now, servos):
+        if round(t, 2) in moments:
+            head.on_event(now, Event(kind="gaze", id=round(100 * t), cue=cue), now)
+
+    return each
+
+
+@pytest.mark.parametrize(
+    ("kind", "moments", "leaves"),
+    [
+        ("static", [2.8], 3.1),
+        ("face", [1.0], 3.1),
+        ("face", [2.8], 4.3),
+        ("person", [2.8, 3.5], 5.0),
+        ("face", [2, 3, 4, 5, 6, 7], 5.0),  # Lively company must not keep it for ever.
+    ],
+)
+def test_a_cue_waits_for_the_end_of_a_look_at_someone(kind, moments, leaves):
+    def cue(t):
+        return towards(75) if t >= 3 else None
+
+    head = controller()
+    each = taking_people(head, moments, kind)
+    times, joints = run(head, oracle(lambda t: towards(0)), 6, cue=cue, each=each)
+    assert times[np.degrees(joints[:, 0]) < -1][0] == pytest.approx(leaves + 0.1, abs=0.15)
+
+
+def test_someone_found_beside_a_cue_keeps_the_head_though_the_cue_moves_on():
+    def cue(t):
+        return towards(60 if t < 1.6 else -60)
+
+    head, see = controller(), oracle(lambda t: towards(45 if t > 1.2 else 0))
+    _, joints = run(head, see, 3, cue=cue, each=taking_people(head, [1.3]))
+    assert np.degrees(joints[-1]) == pytest.approx([-45, 0], abs=0.5)
+
+
+@pytest.mark.parametrize("sees", [True, False])
+def test_a_swing_to_a_cue_is_finished_before_the_next_begins(sees):
+    def cue(t):
+        return towards(80 if t < 0.7 else -60)
+
+    _, joints = run(controller(), lambda t, axes: towards(0) @ axes if sees else None, 7, cue=cue)
+    assert np.degrees([joints[:, 0].min(), joints[:, 0].max()]) == pytest.approx([-80, 60], abs=3)
+
+
 def seeing(model, cards):
     def see(t, axes):
         yaw, pitch = np.degrees([np.arctan2(axes[0, 2], axes[2, 2]), -np.arcsin(axes[1, 2])])
