@@ -1,16 +1,19 @@
 """Chooses which track to look at. docs/gaze.md gives the rules in words."""
 
+import math
 from typing import NamedTuple
 
 from saliency_ros.attention.feelings import CONFIRMED, MOVEMENT, NEWCOMER, PURSUED, appeal
 from saliency_ros.attention.tracks import (
     PERSON,
+    THING,
     Table,
     is_picture,
     is_someone,
     length,
     overlap,
 )
+from saliency_ros.cameras.lens import Points
 from saliency_ros.compute.host import compiled
 
 REASONS = (
@@ -22,7 +25,7 @@ _SALIENT, _SPEAKER, _LISTENER, _NEXT, _NOTHING = 0, 5, 6, 7, 8
 _NOTICED, _STILL_NOTICED = 0.06, 0.04
 """The appeal that wins the gaze when it is free, and that keeps it."""
 
-_GLANCE = 0.3 - 1e-4
+_GLANCE, _LOOK = 0.3 - 1e-4, 0.7
 _HIDDEN, _PERSON_HIDDEN = 0.6, 1.0
 """For how long the gaze waits for what it cannot see."""
 
@@ -52,6 +55,7 @@ class _Scene(NamedTuple):
         speaker: The row of whoever has the floor, or -1.
         people: How many are known, in view or not.
         on_someone: Whether the target is a person.
+        swinging: Whether the camera turns too fast to look at what it passes.
     """
 
     nearest: float
@@ -59,10 +63,11 @@ class _Scene(NamedTuple):
     people: int
     on_someone: bool
     first: bool
+    swinging: bool
 
 
 @compiled
-def _survey(tracks: Table, interval: float, first: bool) -> _Scene:
+def _survey(tracks: Table, interval: float, first: bool, swinging: bool) -> _Scene:
     """The floor passes to whoever clearly speaks most, and is kept through a pause."""
     nearest, speaker, loudest, known, on_someone = 0.0, -1, 0.0, 0, False
     for row in range(len(tracks)):
@@ -82,7 +87,7 @@ def _survey(tracks: Table, interval: float, first: bool) -> _Scene:
             tracks[row].floor = 0.0
         elif tracks[row].speaking > _SPEAKS:
             tracks[row].floor = _PAUSE
-    return _Scene(nearest, speaker, known, on_someone, first)
+    return _Scene(nearest, speaker, known, on_someone, first, swinging)
 
 
 @compiled
@@ -188,6 +193,8 @@ def _fresh_choice(tracks: Table, scene: _Scene) -> tuple[int, int]:
         return best, tracks[best].news
     if scene.speaker >= 0 and tracks[scene.speaker].sighting >= 0:
         return scene.speaker, _SPEAKER
+    if scene.swinging and best >= 0 and tracks[best].kind == THING:
+        return -1, _NOTHING
     return best, _SALIENT if best >= 0 else _NOTHING
 
 
@@ -212,9 +219,21 @@ def look_at(tracks: Table, row: int, interval: float) -> None:
 
 
 @compiled
-def choose(tracks: Table, interval: float, pace: Pace, first: bool) -> tuple[int, int]:
+def is_a_swing(move: Points, view: Points, interval: float) -> bool:
+    """Whether the middle of the view would be out of it before a look was over.
+
+    The arguments are those of `tracks.carry`.
+    """
+    turn = math.acos(min(max((move[0, 0] + move[1, 1] + move[2, 2] - 1) / 2, -1.0), 1.0))
+    return bool(turn / interval * _LOOK > max(view[1] - view[0], view[3] - view[2]) / 2)
+
+
+@compiled
+def choose(
+    tracks: Table, interval: float, pace: Pace, first: bool, swinging: bool
+) -> tuple[int, int]:
     """The row that free viewing would look at, or -1; and an index into `REASONS`."""
-    scene = _survey(tracks, interval, first)
+    scene = _survey(tracks, interval, first, swinging)
     for row in range(len(tracks)):
         if tracks[row].dwell:
             tracks[row].dwell += interval

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sighted import face, fixations, target_at, thing, watch
+from sighted import face, fixations, share_on, target_at, thing, watch
 from stage import degrees_between
 
 from saliency_ros.simulation.room import towards
@@ -92,6 +92,27 @@ def test_someone_who_comes_where_another_left_is_someone_new():
     assert [number for number, _, _ in fixations(frames)] == [1, None, 2]
 
 
+@pytest.mark.parametrize("rate", [10, 30])
+def test_a_swing_passes_things_by_and_the_gaze_chooses_when_it_ends(rate):
+    def head(t):
+        return np.interp(t, [1, 3], [0, 160])
+
+    frames = watch(lambda t: [thing(yaw) for yaw in range(0, 161, 40)], 3.5, head, rate=rate)
+    assert not [start for number, start, _ in fixations(frames) if number and 1 < start <= 3]
+    assert target_at(frames, 3.2).direction == pytest.approx((0, 0, 1), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("seen", "speed", "projection"),
+    [(face, 80, "pinhole"), (thing, 30, "pinhole"), (thing, 80, "equirectangular")],
+)
+def test_a_turn_does_not_pass_people_by_nor_what_stays_in_view(seen, speed, projection):
+    frames = watch(
+        lambda t: [seen(50)] * (t > 0.2), 1.5, lambda t: speed * t, projection=projection
+    )
+    assert share_on(frames, 1) > 0.3
+
+
 def away_and_back(t):
     return np.interp(t, [1, 1.5, 2, 2.5], [0, 40, 40, 0])
 
@@ -102,7 +123,7 @@ def test_inhibition_survives_a_turn_and_then_decays(travel):
         return [thing(-15), thing(-2, 0.6)]
 
     frames = watch(script, 7, away_and_back, travel)
-    assert [number for number, _, _ in fixations(frames)][:2] == [1, 2]
+    assert [number for number, _, _ in fixations(frames) if number][:2] == [1, 2]
     assert target_at(frames, 2.8).id == 2 and target_at(frames, 5).id == 1
     assert target_at(watch(script, 4, away_and_back, travel, gaze__inhibition=0), 3.2).id == 1
 
