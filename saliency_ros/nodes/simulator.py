@@ -37,6 +37,8 @@ _JOINTS = [_HEAD.pan.joint, _HEAD.tilt.joint]
 _PANORAMA_FRAME = "panorama_optical_frame"
 _LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _SECONDS_BETWEEN_STATES = 0.02
+_SURVEY = 0.085
+"""The least seconds between views of the whole scene, which cost more than the head's own."""
 
 
 class SimulatorNode(ManagedNode[SimulatorSettings]):
@@ -51,7 +53,7 @@ class SimulatorNode(ManagedNode[SimulatorSettings]):
         self._frame = CameraFrame(self, static=False)
         self._servos = Servos()
         self._said: set[str] = set()
-        self._viewed = False
+        self._viewed, self._surveyed = False, -math.inf
 
     def load(self, settings: SimulatorSettings) -> World:
         """See `ManagedNode`."""
@@ -142,7 +144,8 @@ class SimulatorNode(ManagedNode[SimulatorSettings]):
         header, view = Header(stamp=taken.to_msg(), frame_id=CAMERA_FRAME), world.head_view(axes)
         self._infos.publish(scaled_camera_info(make, header, None, world.lens, view.shape))
         self._images.publish(image_message(make, header, view))
-        if self._rooms.get_subscription_count():
+        if self._rooms.get_subscription_count() and not 0 <= seconds - self._surveyed < _SURVEY:
+            self._surveyed = seconds
             self._rooms.publish(image_message(make, header, world.wide_view(axes)))
         if self._commands and world.seconds - passed < COMMAND_AT <= world.seconds:
             x, y, z = (COMMANDED @ axes).tolist()

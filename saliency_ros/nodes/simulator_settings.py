@@ -11,8 +11,7 @@ class SimulatorSettings(FootageSettings, NodeSettings):
     rate: float = number(
         0.0,
         (0, 120),
-        "Frames a second; 0 for the source's own, from 10 to 30, or to 20 if it is a 360° one. "
-        "The room has 20.",
+        "Frames a second; 0 for the source's own, from 10 to 30. The room has 20.",
     )
     panorama_rate: float = number(
         3.0, (0.5, 30), "Frames a second on `panorama/image`, from a 360° source."

@@ -55,8 +55,7 @@ class Footage(World):
             first = resized(first, (first.shape[0] >> halvings, first.shape[1] >> halvings))
             around = Surroundings(config, first.shape, calibration)
         self._first, self._around = first, around
-        # Two cores must have time left for the 360° camera.
-        self.rate = min(max(source.rate, _SLOWEST), RATE if self.spherical else _FASTEST)
+        self.rate = min(max(source.rate, _SLOWEST), _FASTEST)
         self.reach = _reach(around, self.lens)
         shape = self.lens.height, self.lens.width
         self._window = Window(shape, Pinhole(shape, self.lens), around.locate)

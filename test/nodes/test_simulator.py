@@ -39,6 +39,19 @@ def test_the_scene_can_await_its_viewer(graph):
     assert node.loaded.seconds == 1
 
 
+def test_the_whole_scene_is_drawn_for_one_frame_in_three(graph):
+    node = simulator(graph, latency=0.0)
+    images, rooms = graph.listen(Image, "image"), graph.listen(Image, "simulator/room")
+    graph.until(node._images.get_subscription_count)
+    graph.until(node._rooms.get_subscription_count)
+    ticks = [10**9 + index * 10**9 // 30 for index in range(7)]
+    for index, tick in enumerate(ticks):
+        film(node, tick)
+        graph.until(lambda index=index: len(images) > index and len(rooms) > index // 3)
+    node.destroy_node()
+    assert [nanoseconds(each.header.stamp) for each in rooms] == ticks[::3]
+
+
 def test_a_jittery_clock_loses_no_frame_and_the_play_commands_once(graph):
     # At 15 a second the latency lies half way between two frames.
     node = simulator(graph, rate=15.0, command=True)
