@@ -85,9 +85,8 @@ def main() -> None:
     parser.add_argument("folders", nargs="+", type=Path, help="with fixations.csv")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     arguments = parser.parse_args()
-    config = Config.load(
-        overrides=dict(map(parse_assignment, arguments.set)) | {"center_bias": True}
-    )
+    fixed = {"center_bias": True, "rates": {"static": 0, "dynamic": 0, "face": 0}}
+    config = Config.load(overrides=dict(map(parse_assignment, arguments.set)) | fixed)
     schedule = Schedule(config, config.pathways, fuses=False)
     clips = [(folder, clip) for folder in arguments.folders for clip in read_gaze(folder)]
     rows = np.array(

@@ -61,11 +61,11 @@ class ZoneBoxes:
         """`found` is from the zones that were due, with `EXTRA_COLUMNS`. Most confident first."""
         duty, boxes, worth = frame.duty(self._beat), found, found[:, CONFIDENCE]
         if self._boxes is not None and not duty.due.all():
-            kept = self._boxes[~duty.due[self._boxes[:, ZONE].astype(int)]]
+            kept = self._boxes[~_by_zone(duty.due, self._boxes)]
             boxes = np.concatenate(
                 [found, carry(frame, kept, lambda b: self._windows(b[:, :ZONE]))]
             )
-            worth = boxes[:, CONFIDENCE] + _CURRENT_BONUS * duty.current[boxes[:, ZONE].astype(int)]
+            worth = boxes[:, CONFIDENCE] + _CURRENT_BONUS * _by_zone(duty.current, boxes)
         self._boxes = boxes
         if len(boxes) < 2:
             return boxes[:, :ZONE]
@@ -75,6 +75,11 @@ class ZoneBoxes:
             if len(chosen) < MAX_FACES and not same[index, chosen].any():
                 chosen.append(index)
         return boxes[sorted(chosen, key=lambda index: -boxes[index, CONFIDENCE]), :ZONE]
+
+
+def _by_zone(flags: NDArray[np.bool_], boxes: Detections) -> NDArray[np.bool_]:
+    """A pathway that runs as a whole has one flag for all."""
+    return flags.take(boxes[:, ZONE].astype(int), mode="clip")
 
 
 def carry(frame: Frame, boxes: Detections, windows: Windows = whole) -> Detections:

@@ -55,8 +55,8 @@ class Stage(NamedTuple):
         map: float32 at half the working size, to be filled with values from 0 up.
         picture: For the host to read. The site's may still hold an earlier frame.
         ahead: Its second stage's site, if that is on another device. It may run a frame ahead.
-        paced: The pathways that do not run on every frame. If there are any, the stage may keep
-            nothing on the device for the fusion.
+        paced: The pathways that do not run on every frame. If there are any, each piece of
+            `Run.work` is a task of its own.
     """
 
     config: Config

@@ -44,9 +44,8 @@ class Layout:
         self._placement, self._config, self._camera = placement, config, camera
         self._pacing = Pacing(camera, paces) if paces else None
         self._sites: dict[Device, Site] = {}
-        self._lagging: dict[
-            Device, Site
-        ] = {}  # With a picture of their own, which outlasts a frame.
+        self._lagging: dict[Device, Site] = {}
+        """For pathways that lag, with a picture that the next frame leaves alone."""
         self._ahead: list[Site] = []
         self._waiting: set[Site] = set()  # For a stage ahead, and so started last.
         self._outlasting: set[Site] = set()  # At work on a run that ends in the next frame.
@@ -60,11 +59,8 @@ class Layout:
                 self._fuser = Fuser(device, config, camera, kinds)
         for pathway in pathways.values():
             self._add(pathway)
-        if (
-            self._fuser
-            and list(self._sites) == [device]
-            and not (paces or self._fuser.needs_the_host)
-        ):
+        one_task = list(self._sites) == [device] and not paces
+        if self._fuser and one_task and not self._fuser.needs_the_host:
             self._sites[device].closing["fusion"] = [self._fuser.work]
         elif self._fuser:
             with device.active():
@@ -102,21 +98,10 @@ class Layout:
             self._frame = frame
             if self._fuser:
                 self._fuser.begin(frame)
-            self._outlasting = set()
-            sites = sorted(self._sites.values(), key=self._waiting.__contains__)
-            for site in (*self._lagging.values(), *sites):
-                runs = {name: run for name, (its, run, _) in self._runs.items() if its is site}
-                chosen = _chosen(frame, runs) if self._pacing else None
-                if site not in sites:
-                    if not (chosen and chosen.closing):
-                        continue
-                    site.wait()
-                    if not frame.duty(runs[name := chosen.closing[0]].beat or name).runs:
-                        self._outlasting.add(site)
-                for run in runs.values():
-                    run.begin(frame)
-                helps = idle and sites == [site] and not frame.camera.spherical
-                site.start(self._image, chosen, helps)
+            self._outlasting = {s for s in self._lagging.values() if self._start_lagging(s, frame)}
+            helps = idle and len(self._sites) == 1 and not frame.camera.spherical
+            for site in sorted(self._sites.values(), key=self._waiting.__contains__):
+                self._start(site, frame, helps)
 
     def wait(self) -> dict[str, Finding]:
         """Does the host's share of the pathways' work, and waits for the devices'."""
@@ -165,6 +150,23 @@ class Layout:
     @property
     def _all_sites(self) -> tuple[Site, ...]:
         return *self._lagging.values(), *self._sites.values(), *self._ahead
+
+    def _start(self, site: Site, frame: Frame, helps: bool = False) -> None:
+        runs = self._runs_on(site)
+        for run in runs.values():
+            run.begin(frame)
+        site.start(self._image, _chosen(frame, runs) if self._pacing else None, helps)
+
+    def _start_lagging(self, site: Site, frame: Frame) -> bool:
+        """Returns whether it has begun a run that ends in the next frame."""
+        duties = [frame.duty(run.beat or name) for name, run in self._runs_on(site).items()]
+        if starting := [duty for duty in duties if duty.starts]:
+            site.wait()
+            self._start(site, frame)
+        return any(not duty.runs for duty in starting)
+
+    def _runs_on(self, site: Site) -> dict[str, Run]:
+        return {name: run for name, (its, run, _) in self._runs.items() if its is site}
 
     def _add(self, pathway: Pathway) -> None:
         name, camera, fuser = pathway.name, self._camera, self._fuser

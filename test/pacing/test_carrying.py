@@ -4,8 +4,9 @@ import cv2
 import numpy as np
 import oracle
 import pytest
+from photographs import photograph
 from scenes import EVERY_FRAME, FRAME_NS, pipeline, portrait, scenery, view, with_noise, with_patch
-from sphere import degrees_between, direction, room, with_face
+from sphere import degrees_between, direction, pasted, room, with_face
 
 from saliency_ros import Config, SaliencyError
 from saliency_ros.compute.cpu import Cpu
@@ -125,6 +126,13 @@ def test_on_a_turning_sphere_a_newcomer_has_the_gaze_in_time_and_stays_in_place(
         (face,) = result.faces
         assert degrees_between(face.direction, direction(150 + 1.5 * index, 0)) < 1.5
         assert result.gaze.id == face.id
+
+
+def test_a_preset_that_runs_as_a_whole_keeps_its_people_between_runs():
+    settings = {"panorama__step": 90, "rates__static": 5, "pathways": "static"}
+    world = pasted(room(), photograph("astronaut"), 100, 0, 50)
+    results = play(pipeline(projection="equirectangular", **settings), [world] * 2)
+    assert [len(result.people) for result in results] == [1, 1]
 
 
 @pytest.mark.parametrize("rate", [-1, "fast", True, float("nan"), 1e9])
