@@ -14,12 +14,12 @@ from pathlib import Path
 
 from saliency_ros import Config, Pipeline  # isort: skip
 
-import cv2
 import numpy as np
 from people import frames_of
 
 from saliency_ros.cameras.resize import resized
 from saliency_ros.evaluation.timing import to_and_fro
+from saliency_ros.media.image_file import read_image
 from saliency_ros.settings import parse_assignment
 
 RATE, FIRST_ARRIVAL, LONGEST_WAIT = 30, 45, 30
@@ -58,7 +58,7 @@ def wait_of_a_newcomer(pipeline: Pipeline, frames: list[np.ndarray], arrival: in
     """Seconds until they are a person and have the gaze."""
     height, width = frames[0].shape[:2]
     side = width // (4 if pipeline.config.projection == "pinhole" else 14)
-    portrait = resized(cv2.imread(str(PORTRAIT))[:300, 75:375], (side, side))
+    portrait = resized(read_image(PORTRAIT)[:300, 75:375], (side, side))
     left, top = width * (arrival % 3 + 1) // 5, (height - side) // 2
     pipeline.reset()
     for index, frame in enumerate(to_and_fro(frames, arrival + LONGEST_WAIT)):

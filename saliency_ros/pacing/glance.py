@@ -116,6 +116,7 @@ class Glancer:
         if not glance.is_still:
             coarse, before = resized(grey, self._grid), self._greys[1]
             unexplained = self._follow(glance, coarse, before)
+            glance.flow *= cv2.dilate(glance.changed, _NEARBY)[..., None]  # Elsewhere it is noise.
             unexplained &= glance.changed.view(bool)
             sudden = unexplained & (cv2.erode(self._calm, _NEARBY) >= _RECENT_SECONDS)
             glance.sudden, self._calm[unexplained] = sudden.view(np.uint8), 0
@@ -158,8 +159,9 @@ class Glancer:
 def _dense_flow() -> cv2.DISOpticalFlow:
     estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     estimator.setFinestScale(0)
-    estimator.setPatchStride(4)
-    estimator.setGradientDescentIterations(4)
+    estimator.setPatchSize(4)  # Under 8, it follows a small thing across a textured background.
+    estimator.setPatchStride(3)
+    estimator.setGradientDescentIterations(8)
     return estimator
 
 

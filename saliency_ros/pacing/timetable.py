@@ -94,6 +94,10 @@ class Timetable:
     can be hurried by its own findings, which other processes do not have.
     """
 
+    _quiet: float
+    _alert: float
+    _starting: bool
+
     def __init__(self, paces: Mapping[str, Pace]) -> None:
         self._pacers = {name: _Pacer(pace) for name, pace in paces.items()}
         self._restart()

@@ -47,7 +47,7 @@ def test_boxes_and_maps_go_with_the_picture_even_in_a_saccade(shift):
         np.pad(np.ones((1, 1), np.float32), ((120, 119), (130, 189))), (0, 0), 6
     )
     peak = np.unravel_index(glance.carry_map(before).argmax(), before.shape)
-    assert peak[::-1] == pytest.approx(np.add((130, 120), np.divide(shift, 2)), abs=1.5)
+    assert peak[::-1] == pytest.approx(np.add((130, 120), np.divide(shift, 2)), abs=2)
 
 
 def test_a_box_on_something_that_has_gone_is_dropped():

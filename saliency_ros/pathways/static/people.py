@@ -27,8 +27,8 @@ from saliency_ros.pathways.static.views import ViewSet
 _TRUSTED_SECONDS = 2.0
 """How long a person is believed in without a score that would do for a new one."""
 
-_DOUBTFUL_REACH, _SURE_REACH = 0.6, 1.5
-"""How far a box may have moved or grown since the last frame, in its own sides."""
+_DOUBTFUL_REACH, _SURE_REACH = 0.7, 1.5
+"""How far a box may have moved or grown since the last frame, in the larger one's sides."""
 
 _EDGES = np.array([[-0.5, 0], [0.5, 0], [0, -0.5], [0, 0.5]])
 _AT_THE_RIM = 0.02
@@ -50,7 +50,7 @@ class SteadyPeople:
         if frame.interval is not None and doubted.any():
             last = self._last[:, None]
             offsets = self._camera.offsets(centres(people), centres(last))
-            apart = np.max(np.abs(offsets) / last[..., 2:4], axis=2)
+            apart = np.max(np.abs(offsets) / np.maximum(last[..., 2:4], people[:, 2:4]), axis=2)
             apart += np.abs(np.log(people[:, HEIGHT] / last[..., HEIGHT])) / 2
             # The sure choose first, and from further off, so that nobody lives on as two.
             reach = np.where(doubted > 0, _DOUBTFUL_REACH, _SURE_REACH)

@@ -129,7 +129,7 @@ def gather(
             else:
                 belief += moves * rate * belief
             remembers = f32(controls[BASELINE] > 0)
-            memory[BELIEF, y, x], memory[OWN_SPEED, y, x] = belief * remembers, speed
+            memory[BELIEF, y, x], memory[OWN_SPEED, y, x] = belief * remembers, speed * remembers
             memory[FIXED, y, x] = fixed * remembers
             memory[FIRST_X, y, x], memory[FIRST_Y, y, x] = first_x * remembers, first_y * remembers
 
