@@ -34,20 +34,23 @@ def follow_windows(
     moved, count, cell = np.empty_like(boxes), 0, now.shape[1] / flow.shape[1]
     scale_x, scale_y = now.shape[1] / shape[1], len(now) / shape[0]
     old, new = np.empty((2, _SAMPLES, _SAMPLES))
+    usual = np.median(flow[::5, ::5, 0]), np.median(flow[::5, ::5, 1])
     for index in range(len(windows)):
         left, top, width, height = windows[index]
         x, y = (left + width / 2) * scale_x - 0.5, (top + height / 2) * scale_y - 0.5
         step = min(max(scale_x * max(width, height) / _SAMPLES, _STEPS[0]), _STEPS[1])
         _sample(old, before, x, y, step, wraps)
-        least, dx, dy, guess_x, guess_y = math.inf, 0.0, 0.0, 0.0, 0.0
-        for _ in range(3):  # Rest; the flow there; and the flow where that leads.
+        _sample(new, now, x, y, step, wraps)
+        least, dx, dy = _error(old, new), 0.0, 0.0
+        for attempt in range(3):  # The picture's flow, then twice that where the best guess leads.
+            row = min(max(int((y + dy) / cell), 0), len(flow) - 1)
+            column = min(max(int((x + dx) / cell), 0), flow.shape[1] - 1)
+            guess_x = -cell * (flow[row, column, 0] if attempt else usual[0])
+            guess_y = -cell * (flow[row, column, 1] if attempt else usual[1])
             _sample(new, now, x + guess_x, y + guess_y, step, wraps)
             error = _error(old, new)
             if error < least:
                 least, dx, dy = error, guess_x, guess_y
-            row = min(max(int((y + guess_y) / cell), 0), len(flow) - 1)
-            column = min(max(int((x + guess_x) / cell), 0), flow.shape[1] - 1)
-            guess_x, guess_y = -cell * flow[row, column, 0], -cell * flow[row, column, 1]
         for _ in range(6):
             _sample(new, now, x + dx, y + dy, step, wraps)
             across, down = _correction(old, new)

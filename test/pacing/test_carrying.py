@@ -10,6 +10,7 @@ from sphere import degrees_between, direction, pasted, room, with_face
 
 from saliency_ros import Config, SaliencyError
 from saliency_ros.compute.cpu import Cpu
+from saliency_ros.media.demo_scene import DemoScene
 from saliency_ros.pacing.glance import Glancer
 from saliency_ros.schedule.schedule import camera_for
 
@@ -81,6 +82,19 @@ def test_a_newcomer_has_the_gaze_in_a_fifth_of_a_second(paced, pace, arrival):
     frames[arrival:] = [with_visitor(f, 420 - pace * i, 60) for i, f in enumerate(frames[arrival:])]
     last = play(paced, frames)[-1]
     assert [last.gaze.id] == [person.id for person in last.people]
+
+
+def test_a_small_fast_ball_keeps_its_region_and_its_id():
+    """It crosses a picture, against the camera's pan. The truth is the scene's own formula."""
+    phases = np.arange(222, 252) * 2 * np.pi / 300
+    scene, ids = DemoScene(), set()
+    frames = [scene.at(index / 30) for index in range(222, 252)]
+    results = play(pipeline(pathways="static,dynamic"), frames)
+    for phase, result in zip(phases[8:], results[8:], strict=True):
+        x = 320 + 120 * np.cos(phase) + 130 * np.sin(3 * phase)
+        assert result.regions[0].point == pytest.approx((x, 240 + 150 * np.cos(3 * phase)), abs=32)
+        ids.add(result.regions[0].id)
+    assert len(ids) == 1
 
 
 def test_after_a_cut_the_new_picture_has_its_own_result_at_once(paced):

@@ -126,3 +126,10 @@ def test_a_mask_hides_what_is_under_it(tmp_path, rotation):
     result = last_result(model, [np.rot90(frame, rotation // 90).copy()])
     saliency = np.rot90(result.saliency, -rotation // 90)
     assert not result.faces and saliency[: y + 90, x - 90 : x + 90].max() == 0 < saliency.max()
+
+
+def test_no_speed_outlasts_a_reset(data):
+    model = pipeline(pathways="dynamic", model="thesis")
+    shots = walks.read(data / "eval/videos/videos/Vidyo1.mp4")[:10]
+    first, second = (last_result(model, [each.image for each in shots]) for _ in range(2))
+    assert np.array_equal(first.saliency, second.saliency) and first.saliency.any()

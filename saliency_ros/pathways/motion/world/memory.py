@@ -80,6 +80,7 @@ def gather(
     seconds = controls[UNJUDGED]
     # A verdict is worth no more for the frames that were passed over before it.
     rate = min(_approach(controls[INTERVAL], _BELIEF_SECONDS), f32(0.5))
+    fixing = min(_approach(controls[INTERVAL], _FIXING_SECONDS), f32(0.4))
     per_frame = seconds / (controls[BASELINE] + f32(1e-9))
     for y in rows(height):
         for x in columns(width):
@@ -118,7 +119,7 @@ def gather(
                 )
                 turned_back = first_x * past_x + first_y * past_y < 0
                 if turned_back or fixed > 0.5 or not (central or belief > 0.3):
-                    fixed += min(_approach(seconds, _FIXING_SECONDS), f32(0.4)) * (f32(1) - fixed)
+                    fixed += fixing * (f32(1) - fixed)
                     moves = f32(STILL)
             if moves > 0:
                 score = min(_support(verdicts, matches, x, y) / f32(_SUPPORT), f32(1))
