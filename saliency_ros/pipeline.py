@@ -192,7 +192,8 @@ def _attend(
 ) -> Result:
     camera = frame.camera
     saliency, maps = camera.lay_back(fused.saliency), camera.lay_back(fused.maps)
-    seen = Observation(*found, saliency, camera, fused.turn, frame.pose, frame.depth, frame.bias)
+    beside = frame.pose, frame.depth, frame.bias, fused.ignored
+    seen = Observation(*found, saliency, camera, fused.turn, *beside)
     return Result(
         stamp_ns=frame.stamp_ns,
         saliency=saliency,

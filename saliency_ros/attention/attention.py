@@ -75,6 +75,7 @@ class Attention:
         if (rows < 0).any():
             things, people = [*compress(things, rows >= 0)], [*compress(people, rows >= 0)]
             rows = rows[rows >= 0]
+        self._drop_a_target_on_the_lens(seen, seconds)
         feelings.adapt(table, seconds, gaze.inhibition, gaze.habituation, first)
         people, regions = self._identified(things, people, rows, seen)
         events = self._comings_and_goings(people, rows, in_view, first)
@@ -114,6 +115,16 @@ class Attention:
             inside = interest.ignored(things, people, ranges, config.balls, told.frames, camera)
             sightings["weight"] *= ~inside
         return things, sightings
+
+    def _drop_a_target_on_the_lens(self, seen: Observation, seconds: float) -> None:
+        """A head that went on to where a caption seemed to be going would turn without end."""
+        if not self._looking[0] or seen.ignored is None or not len(seen.ignored):
+            return
+        for row in np.flatnonzero(self._ids == self._looking[0]).tolist():
+            track = self._tracks[row]
+            just_lost = track["kind"] == tracks.THING and 0 < track["unseen"] < 1.5 * seconds
+            if just_lost and seen.ignores(self._last_seen[self._looking[0]]):
+                tracks.forget(self._tracks, row)
 
     def _identified(
         self, things: list[Region], people: list[Person], rows: NDArray[np.int64], seen: Observation

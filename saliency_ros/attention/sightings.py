@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from saliency_ros.attention import ranging, tracks
 from saliency_ros.attention.bodies import LEAST_SALIENCE, Body
-from saliency_ros.cameras.camera import Camera
+from saliency_ros.cameras.camera import Camera, Spot
 from saliency_ros.cameras.lens import Points
 from saliency_ros.config import Config
 from saliency_ros.result import Face, Person, Region
@@ -20,6 +20,7 @@ class Observation(NamedTuple):
 
     Attributes:
         signs: For a person's id, the fields of a `tracks.SIGHTING` from `facing` on.
+        ignored: As `Pathway.ignored` gives it.
     """
 
     faces: tuple[Face, ...]
@@ -32,6 +33,15 @@ class Observation(NamedTuple):
     pose: Points | None = None
     depth: NDArray[np.float32] | None = None
     bias: NDArray[np.float32] | None = None
+    ignored: Points | None = None
+
+    def ignores(self, region: Region) -> bool:
+        """Whether an earlier region's place in the picture is now known to be off the world."""
+        if self.ignored is None:
+            return False
+        boxes = np.hstack([self.ignored[:, :2], self.ignored[:, 2:] - self.ignored[:, :2]])
+        place = Spot(region.box, region.point, region.direction)
+        return any(self.camera.covers(each, place) for each in self.camera.spots(boxes))
 
 
 def people_in(seen: Observation) -> list[Person]:

@@ -42,6 +42,7 @@ class Glance:
     Attributes:
         changed: For each cell, above 0 if it differs from when it last changed.
         sudden: Above 0 where movement explains no such change, and nothing near was like it lately.
+        revealed: The share of the picture that has only just come into view.
         is_cut: Whether the picture has so little to do with the last that nothing can be carried.
     """
 
@@ -49,6 +50,7 @@ class Glance:
         self._camera, self._greys = camera, greys
         self.changed, self.sudden = changed, np.zeros_like(changed)
         self.is_still, self.is_cut = not cv2.countNonZero(changed), False
+        self.revealed = 0.0
         self.flow: Map = np.zeros((*changed.shape, 2), np.float32)
         """In cells: how far away each lay in the last frame."""
 
@@ -116,6 +118,8 @@ class Glancer:
         if not glance.is_still:
             coarse, before = resized(grey, self._grid), self._greys[1]
             unexplained = self._follow(glance, coarse, before)
+            across, down = cv2.mean(glance.flow)[:2]
+            glance.revealed = 0 if camera.spherical else abs(across) / columns + abs(down) / rows
             glance.flow *= cv2.dilate(glance.changed, _NEARBY)[..., None]  # Elsewhere it is noise.
             unexplained &= glance.changed.view(bool)
             sudden = unexplained & (cv2.erode(self._calm, _NEARBY) >= _RECENT_SECONDS)

@@ -28,6 +28,9 @@ _ALERT_SECONDS = 1.0
 _LEAST_CELLS, _SUDDEN_CELLS = 4, 4
 """A small face covers about nine."""
 
+_MOST_UNSEEN = 0.15
+"""A turn that brings this share of the picture into view counts as a sudden change."""
+
 _EARLY = 0.1
 """The share of a period by which a run may come early, since stamps jitter. The next is later."""
 
@@ -152,6 +155,7 @@ class _Zone:
 
     age: float = 0
     changed: int = 0
+    unseen: float = 0
     startled: bool = False
     gave_way: bool = False
     usual: float = 0
@@ -180,6 +184,8 @@ class _Pacer:
             # Amid constant turmoil, only more than usual is news.
             zone.startled |= sudden >= _SUDDEN_CELLS + 3 * zone.usual
             zone.startled |= alert and zone.changed >= _LEAST_CELLS
+            zone.unseen += glance.revealed
+            zone.startled |= zone.unseen > _MOST_UNSEEN
             zone.usual += (sudden - zone.usual) * min(interval, 0.5)
             if awake if self.pace.watches_change else zone.startled:
                 zone.gap = period
@@ -193,6 +199,7 @@ class _Pacer:
     def run(self, chosen: _Zone | None, interval: float, awake: bool) -> Duty:
         routine = bool(chosen and not chosen.changed and not self.pace.watches_change)
         if chosen:
+            chosen.unseen = 0
             # Keeping the remainder holds the rate where it does not divide the camera's.
             late = chosen.age - chosen.gap
             chosen.age, chosen.changed, chosen.startled = (

@@ -13,8 +13,9 @@ NOTHING, ALL = np.zeros((6, 8), np.uint8), np.ones((6, 8), np.uint8)
 USUAL = {"static": Pace(6), "dynamic": Pace(10, watches_change=True), "face": Pace(6)}
 
 
-def glance(changed=NOTHING, sudden=NOTHING):
-    return SimpleNamespace(changed=changed, sudden=sudden, is_still=not changed.any())
+def glance(changed=NOTHING, sudden=NOTHING, revealed=0):
+    still = not changed.any()
+    return SimpleNamespace(changed=changed, sudden=sudden, is_still=still, revealed=revealed)
 
 
 def runs(paces, glances, intervals):
@@ -53,6 +54,12 @@ def test_a_sudden_change_brings_both_networks_forward(moment):
     glances = [glance(ALL, ALL if index == moment else NOTHING) for index in range(moment + 6)]
     ran = runs(USUAL, glances, [1 / 30] * len(glances))
     assert ran["static"][moment:].any() and ran["face"][moment:].any()
+
+
+@pytest.mark.parametrize(("revealed", "rate"), [(0.005, 3), (0.05, 6)])
+def test_only_a_fast_turn_raises_the_rate(revealed, rate):
+    ran = runs(USUAL, [glance(ALL, revealed=revealed)] * 300, [1 / 30] * 300)
+    assert ran["static"].sum() == pytest.approx(10 * rate, abs=1)
 
 
 @pytest.mark.parametrize("fps", [1, 3, 30])
