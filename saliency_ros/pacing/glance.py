@@ -2,7 +2,7 @@
 
 import math
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -24,8 +24,8 @@ _LOST, _WITHIN_REACH = 0.03, 3
 """The flow is tried again from a first guess if it leaves such a share of the cells unexplained,
 and the whole picture seems to have shifted by more than so many."""
 
-_LEAST_LIKENESS = 0.75
-"""The correlation of a picture with the last one, moved, under which there has been a cut."""
+_LEAST_LIKENESS, _LEAP = 0.75, 0.25
+"""A cut: a picture correlates less with the last one, moved, or such a share of it is new."""
 
 _NEARBY = np.ones((5, 5), np.uint8)
 
@@ -58,8 +58,12 @@ class Glance:
         """A map of the last frame, at half the working size, as it would lie in this one."""
         if self.is_still:
             return values
-        border = cv2.BORDER_WRAP if self._camera.spherical else cv2.BORDER_REPLICATE
-        return np.asarray(cv2.remap(values, self._sources, None, cv2.INTER_LINEAR, None, border))  # type: ignore[call-overload]
+        # What comes into view is taken to be ordinary. Repeating the edge would drag a peak there.
+        border = cv2.BORDER_WRAP if self._camera.spherical else cv2.BORDER_CONSTANT
+        ordinary, remap = cv2.mean(values), cast(Any, cv2.remap)
+        return np.asarray(
+            remap(values, self._sources, None, cv2.INTER_LINEAR, None, border, ordinary)
+        )
 
     def carry_boxes(self, boxes: Points, windows: Points) -> Points:
         """Each box moves as its window does, or is left out if that cannot be found again.
@@ -120,6 +124,7 @@ class Glancer:
             unexplained = self._follow(glance, coarse, before)
             across, down = cv2.mean(glance.flow)[:2]
             glance.revealed = 0 if camera.spherical else abs(across) / columns + abs(down) / rows
+            glance.is_cut |= glance.revealed > _LEAP
             glance.flow *= cv2.dilate(glance.changed, _NEARBY)[..., None]  # Elsewhere it is noise.
             unexplained &= glance.changed.view(bool)
             sudden = unexplained & (cv2.erode(self._calm, _NEARBY) >= _RECENT_SECONDS)
