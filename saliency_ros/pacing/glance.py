@@ -20,6 +20,8 @@ _LEAST_CHANGE, _MOST_NOISE, _NOISE_PEAKS = 5.0, 16.0, 6.0
 """In levels: a change is more than so many times the mean, which is taken to be noise."""
 
 _UNEXPLAINED, _RECENT_SECONDS = 20, 0.5
+"""How many levels off the flow's forecast a cell may be, and for how long a miss is recent."""
+
 _LOST, _WITHIN_REACH = 0.03, 3
 """The flow is tried again from a first guess if it leaves such a share of the cells unexplained,
 and the whole picture seems to have shifted by more than so many."""
@@ -72,15 +74,8 @@ class Glance:
         """
         if self.is_still or not len(boxes):
             return boxes
-        camera = self._camera
-        return follow_windows(
-            *self._greys,
-            self.flow,
-            boxes,
-            windows[:, :4].copy(),
-            camera.map_shape,
-            camera.spherical,
-        )
+        layout = self._camera.map_shape, self._camera.spherical
+        return follow_windows(*self._greys, self.flow, boxes, windows[:, :4].copy(), *layout)
 
     @cached_property
     def _sources(self) -> Map:
@@ -103,10 +98,8 @@ class Glancer:
         """Each pixel as it was when it last changed, so that a slow change adds up."""
         self._greys: tuple[Image, Image] = self._settled, self._settled
         self._calm = np.zeros(grid, np.float32)
-        blank, none = (
-            np.zeros((1, 1), np.uint8),
-            np.zeros((0, 4)),
-        )  # No warm-up frame has a box to follow.
+        # No warm-up frame has a box to follow.
+        blank, none = np.zeros((1, 1), np.uint8), np.zeros((0, 4))
         follow_windows(blank, blank, np.zeros((1, 1, 2), np.float32), none, none, (1, 1), False)
 
     def __call__(self, camera: Camera, image: Image, interval: float | None) -> Glance:

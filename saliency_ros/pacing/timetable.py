@@ -116,10 +116,8 @@ class Timetable:
         awake, duties, taken = self._quiet < _AWAKE_SECONDS and not repeated, {}, False
         second, self._starting = self._starting and bool(glance.sudden.any()), False
         for name, pacer in reversed(self._pacers.items()):
-            zone, begun = (
-                pacer.wait(glance, interval, awake, self._alert > 0),
-                self._under_way.pop(name, None),
-            )
+            zone = pacer.wait(glance, interval, awake, self._alert > 0)
+            begun = self._under_way.pop(name, None)
             takes_turns = pacer.pace.zones is None and not pacer.pace.watches_change
             due = zone.lateness >= 0 and not (repeated or begun)
             zone.gave_way = due and takes_turns and taken and not zone.gave_way
@@ -148,6 +146,9 @@ class _Zone:
     """How long a zone has waited, and what has happened in it meanwhile.
 
     Attributes:
+        changed: How many cells have changed, summed over the frames.
+        unseen: The share of the picture that has come into view.
+        gave_way: Whether it was due in the last frame, and let another pathway go first.
         usual: How many cells change suddenly in a frame, on average.
         gap: How long it should wait.
         lateness: As a share of that.
@@ -199,14 +200,10 @@ class _Pacer:
     def run(self, chosen: _Zone | None, interval: float, awake: bool) -> Duty:
         routine = bool(chosen and not chosen.changed and not self.pace.watches_change)
         if chosen:
-            chosen.unseen = 0
+            chosen.changed, chosen.unseen, chosen.startled = 0, 0, False
             # Keeping the remainder holds the rate where it does not divide the camera's.
             late = chosen.age - chosen.gap
-            chosen.age, chosen.changed, chosen.startled = (
-                late * (-0.5 * self._period < late < 0.99 * interval),
-                0,
-                False,
-            )
+            chosen.age = late if -0.5 * self._period < late < 0.99 * interval else 0
         due, current = np.array([(z is chosen, z.changed < _LEAST_CELLS) for z in self.zones]).T
         return Duty(bool(chosen), bool(chosen), due, current, awake, routine)
 

@@ -18,7 +18,8 @@ COMMAND_AT, COMMANDED = 9.3, towards(49, 8, 2.9)
 _PERIOD, _FLIGHT = 20.0, 3.2
 _DOOR, _VISITOR, _HOST = 66.0, 24.0, -38.0
 _WALK = (0.0, 2.6, 17.0, 19.6), (_DOOR, _VISITOR, _VISITOR, _DOOR)
-_THROWS = 4.2, 13.0
+_THROWS = 3.0, 13.0
+"""The first comes within the gaze's first look at the visitor, before the head turns elsewhere."""
 _WIDE = Calibration.from_field_of_view((416, 1280), 125)
 """Twice the size at which it is shown, against aliasing."""
 
