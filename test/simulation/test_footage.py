@@ -173,12 +173,12 @@ def test_a_source_that_fails_says_so():
 
 def test_the_play_has_an_arrival_and_a_moving_thing_before_its_command():
     play, ahead, views = Play(), np.eye(3), {}
-    for seconds in (0.0, 3.5, 4.0, 5.8, COMMAND_AT):
+    for seconds in (0.0, 2.7, 2.9, 4.6, COMMAND_AT):
         play.advance(seconds - play.seconds)
         views[seconds] = play.head_view(ahead).astype(int)
 
     def changed(first, second):
         return np.flatnonzero(np.abs(views[first] - views[second]).max(axis=(0, 2)) > 30)
 
-    assert changed(0.0, 3.5).min() > 400 and not len(changed(3.5, 4.0))
-    assert 180 < changed(4.0, 5.8).mean() < 320 and not len(changed(4.0, COMMAND_AT))
+    assert changed(0.0, 2.7).min() > 400 and not len(changed(2.7, 2.9))
+    assert 180 < changed(2.9, 4.6).mean() < 320 and not len(changed(2.9, COMMAND_AT))
