@@ -118,7 +118,7 @@ class Attention:
 
     def _drop_a_target_on_the_lens(self, seen: Observation, seconds: float) -> None:
         """A head that went on to where a caption seemed to be going would turn without end."""
-        if not self._looking[0] or seen.ignored is None or not len(seen.ignored):
+        if not self._looking[0] or not len(seen.ignored):
             return
         for row in np.flatnonzero(self._ids == self._looking[0]).tolist():
             track = self._tracks[row]

@@ -64,9 +64,15 @@ def _shared(a: Table, b: Table) -> tuple[float, float]:
 
 
 @compiled
+def _was_out_of_view(track: Table, interval: float) -> bool:
+    """Whether the camera has looked away since it was last seen."""
+    return bool(track.unseen > track.missed + 2 * interval)
+
+
+@compiled
 def _is_where_they_were_left(track: Table, sighting: Table, interval: float) -> bool:
     """Whether the camera turned from someone who stood there."""
-    looked_away = not track.in_view or track.unseen > track.missed + 2 * interval
+    looked_away = not track.in_view or _was_out_of_view(track, interval)
     near = 2 * max(track.radius, sighting.radius) + _DRIFT
     return bool(looked_away and not track.passing and apart(track.last, sighting.direction) < near)
 
@@ -90,7 +96,7 @@ def _cost_of_person(track: Table, sighting: Table, interval: float) -> float:
     reach = SLACK + size * (1.5 if track.faced and sighting.faced else 3.5)
     if not is_picture(track):
         reach += _STRIDE * size * min(track.unseen, max(LOST, interval))
-    if track.unseen > track.missed + 2 * interval:  # The camera has looked away.
+    if _was_out_of_view(track, interval):
         reach += _DRIFT
     foreseen, last = (
         apart(track.direction, sighting.direction),

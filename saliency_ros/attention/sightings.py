@@ -33,12 +33,10 @@ class Observation(NamedTuple):
     pose: Points | None = None
     depth: NDArray[np.float32] | None = None
     bias: NDArray[np.float32] | None = None
-    ignored: Points | None = None
+    ignored: Points = np.zeros((0, 4))
 
     def ignores(self, region: Region) -> bool:
         """Whether an earlier region's place in the picture is now known to be off the world."""
-        if self.ignored is None:
-            return False
         boxes = np.hstack([self.ignored[:, :2], self.ignored[:, 2:] - self.ignored[:, :2]])
         place = Spot(region.box, region.point, region.direction)
         return any(self.camera.covers(each, place) for each in self.camera.spots(boxes))

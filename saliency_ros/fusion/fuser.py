@@ -150,11 +150,8 @@ class Fuser:
                 drawn.set_faces(boxes.get(name, np.zeros((0, 6))))
             self._fusion.expect(findings)
             self._task.run()
-        fused, maps, coarse = (
-            self._fused.host[0].copy(),
-            self._maps.host.copy(),
-            self._coarse.host.copy(),
-        )
+        fused, maps = self._fused.host[0].copy(), self._maps.host.copy()
+        coarse = self._coarse.host.copy()
         signs = {name: f.tables["signs"] for name, f in findings.items() if "signs" in f.tables}
         if self._finish:
             if "face" in boxes and frame.config.weights.face:

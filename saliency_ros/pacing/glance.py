@@ -72,8 +72,6 @@ class Glance:
 
         Both are rows that begin with x, y, width and height in working pixels.
         """
-        if self.is_still or not len(boxes):
-            return boxes
         layout = self._camera.map_shape, self._camera.spherical
         return follow_windows(*self._greys, self.flow, boxes, windows[:, :4].copy(), *layout)
 

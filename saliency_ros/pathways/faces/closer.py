@@ -71,10 +71,8 @@ class CloserLook:
         device, search = self._stage.device, [*run.work.values()]
         look = partial(device.only_if, self._pieces, 0, self._look)
         if self._stage.paced:  # The last run may be long ago, so the look follows the search.
-            self._afterwards, self._beat = (
-                device.task([self._wide.tables.upload], [look], [self._merge]),
-                run.beat or "face",
-            )
+            self._afterwards = device.task([self._wide.tables.upload], [look], [self._merge])
+            self._beat = run.beat or "face"
             return replace(run, report=self._look_afterwards)
         if self._sight and self._sight.work not in search:
             search.append(self._sight.work)
