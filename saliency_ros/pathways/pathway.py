@@ -30,6 +30,7 @@ class Finding:
         map: At half the working size; None if it has none, or has left it on the fusion's device.
         since: The tables of each frame since the last that was fused, oldest first.
         droop: How far the map's peaks lie below their causes, as a share of its height.
+        spherical: Whether the map and the boxes are on the level sphere.
         repeated: Whether the map is known to be the last frame's again.
     """
 
@@ -37,6 +38,7 @@ class Finding:
     tables: Tables
     since: list[Tables]
     droop: float = 0.0
+    spherical: bool = False
     repeated: bool = False
 
 

@@ -115,7 +115,8 @@ class Layout:
             for name, (_, run, values) in self._runs.items():
                 found = tables[name] | run.report(frame)
                 found |= run.afterwards(frame, found)
-                findings[name] = finding = Finding(values, found, [found], run.droop)
+                finding = Finding(values, found, [found], run.droop, frame.camera.spherical)
+                findings[name] = finding
                 beat = run.beat or name
                 if self._pacing and frame.duty(beat).runs and run.is_unsure(frame):
                     self._pacing.timetable.hurry(beat)

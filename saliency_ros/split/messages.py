@@ -58,6 +58,7 @@ def pack(make: Make, pathway: str, report: Report) -> dict[str, Any]:
     droop = {"distortion_model": _DROOP, "d": [finding.droop]} if finding.droop else {}
     sent = {"binning_x": sent_ns // 10**9, "binning_y": sent_ns % 10**9}
     parts = {"input": make(_INFO, header=header, height=height, width=width, **sent, **droop)}
+    parts["input"].roi.do_rectify = finding.spherical
     if (values := finding.map) is not None:
         parts["map"] = image_message(make, header, values)
     for part, columns in pathway_named(pathway).tables.items():
@@ -82,7 +83,7 @@ def unpack(pathway: str, parts: Mapping[str, Any]) -> Report:
     droop = float(sum(info.d)) if info.distortion_model == _DROOP else 0.0
     if not abs(droop) < 1:
         raise InputError("its droop is not a share of the height")
-    finding = Finding(values, tables, [tables], droop)
+    finding = Finding(values, tables, [tables], droop, info.roi.do_rectify)
     sent_ns = info.binning_x * 10**9 + info.binning_y
     return Report(info.header, (info.height, info.width), finding, sent_ns)
 

@@ -78,6 +78,8 @@ class RemotePathways:
                 f"its map is {values.shape[1]}×{values.shape[0]}, not {width}×{height}; "
                 "check working_size, projection and camera.rotation"
             )
+        if report.finding.spherical != (self._config.projection != "pinhole"):
+            raise InputError("it was made for another kind of camera; check projection")
         boxes = report.finding.tables.get(pathway_named(name).boxes)
         flat = boxes is not None and self._config.projection == "pinhole"
         if (

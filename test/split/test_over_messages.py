@@ -13,7 +13,7 @@ from rclpy.serialization import deserialize_message, serialize_message
 from rclpy.time import Time
 from std_msgs.msg import Header
 
-from saliency_ros import Config, Pipeline
+from saliency_ros import Config, Pipeline, SaliencyError
 from saliency_ros.cameras.flat import FlatCamera
 from saliency_ros.config import PATHWAYS
 from saliency_ros.media.demo_scene import DemoPanorama
@@ -23,7 +23,7 @@ from saliency_ros.pathways.known import pathway_named
 from saliency_ros.pathways.motion.pathway import Motion
 from saliency_ros.pathways.pathway import Finding
 from saliency_ros.split.inbox import Inbox
-from saliency_ros.split.messages import Report, pack
+from saliency_ros.split.messages import Report, pack, unpack
 from saliency_ros.split.pathway import LonePathway, PathwayStream, RemotePathways
 
 FRAMES = [with_patch(view(portrait()[0], 4 * i, 0), 500, 300 + 6 * i) for i in range(6)]
@@ -220,3 +220,11 @@ def test_a_malformed_message_costs_its_pathway_one_frame(
     assert reason in receiver.inbox.left_out(receiver.now)[name]
     assert receiver(**{name: each[1] for name, each in reports.items()}).maps[name].any()
     assert not receiver.inbox.left_out(receiver.now)
+
+
+@pytest.mark.parametrize("kinds", [("equirectangular", "pinhole"), ("pinhole", "equirectangular")])
+def test_faces_from_a_node_with_another_projection_are_refused(kinds):
+    theirs, ours = (configured(faces__detector="builtin", projection=kind) for kind in kinds)
+    (parts,) = sent(theirs, "face", [FRAMES[0][:320]])
+    with pytest.raises(SaliencyError, match="check projection"):
+        RemotePathways(ours).check("face", unpack("face", parts))
