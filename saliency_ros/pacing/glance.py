@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from saliency_ros.cameras.camera import Camera
 from saliency_ros.cameras.lens import Points
 from saliency_ros.cameras.resize import resized
+from saliency_ros.pacing.coarse_flow import coarse_flow
 from saliency_ros.pacing.windows import follow_windows
 
 Image = NDArray[np.uint8]
@@ -90,14 +91,13 @@ class Glancer:
         self._grid = grid = grid_of(camera)
         visible = camera.visible(grid)
         self._visible = None if visible is None else (visible > 0).astype(np.uint8)
-        # One that has been given a guess goes on using it.
-        self._plain, self._guided = _dense_flow(), _dense_flow()
         self._settled: Image = np.zeros(0, np.uint8)
         """Each pixel as it was when it last changed, so that a slow change adds up."""
         self._greys: tuple[Image, Image] = self._settled, self._settled
         self._calm = np.zeros(grid, np.float32)
-        # No warm-up frame has a box to follow.
-        blank, none = np.zeros((1, 1), np.uint8), np.zeros((0, 4))
+        # No warm-up frame has moved, or has a box to follow.
+        blank, none = np.zeros((8, 8), np.uint8), np.zeros((0, 4))
+        coarse_flow(blank, blank, 0j)
         follow_windows(blank, blank, np.zeros((1, 1, 2), np.float32), none, none, (1, 1), False)
 
     def __call__(self, camera: Camera, image: Image, interval: float | None) -> Glance:
@@ -135,34 +135,23 @@ class Glancer:
 
     def _follow(self, glance: Glance, now: Image, before: Image) -> NDArray[np.bool_]:
         """Finds the glance's flow, and returns the cells that it does not account for."""
-        glance.flow, expected = self._explain(now, before, None)
+        glance.flow, expected = self._explain(now, before, 0j)
         unexplained: NDArray[np.bool_] = cv2.absdiff(now, expected) > _UNEXPLAINED
         if np.count_nonzero(unexplained) <= _LOST * unexplained.size:
             return unexplained
         if abs(shift := _shift(now, before)) > _WITHIN_REACH:
-            guess = np.full((*self._grid, 1), shift, np.complex64).view(np.float32)
-            glance.flow, expected = self._explain(now, before, guess)
+            glance.flow, expected = self._explain(now, before, shift)
         likeness = cv2.matchTemplate(now, expected, cv2.TM_CCOEFF_NORMED).item()
         glance.is_cut = likeness < _LEAST_LIKENESS
         return cv2.absdiff(now, expected) > _UNEXPLAINED
 
-    def _explain(self, now: Image, before: Image, guess: Map | None) -> tuple[Map, Image]:
+    def _explain(self, now: Image, before: Image, guess: complex) -> tuple[Map, Image]:
         """The flow, and the last picture moved along it."""
-        estimator: Any = self._plain if guess is None else self._guided
-        flow, expected = estimator.calc(now, before, guess), now.copy()
+        flow, expected = coarse_flow(now, before, guess), now.copy()
         sources = flow + _places(*self._grid)
         # What has only just come into view is left as it is, and so is no surprise.
         cv2.remap(before, sources, None, cv2.INTER_LINEAR, expected, cv2.BORDER_TRANSPARENT)  # type: ignore[call-overload]
         return flow, expected
-
-
-def _dense_flow() -> cv2.DISOpticalFlow:
-    estimator = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
-    estimator.setFinestScale(0)
-    estimator.setPatchSize(4)  # Under 8, it follows a small thing across a textured background.
-    estimator.setPatchStride(3)
-    estimator.setGradientDescentIterations(8)
-    return estimator
 
 
 def _shift(now: Image, before: Image) -> complex:

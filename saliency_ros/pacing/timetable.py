@@ -168,7 +168,7 @@ class _Pacer:
     def __init__(self, pace: Pace) -> None:
         self.pace, self._period = pace, 1 / pace.rate
         self.zones = [_Zone() for _ in range(1 if pace.zones is None else len(pace.zones))]
-        self._sees = None if pace.zones is None else pace.zones.reshape(len(pace.zones), -1).T > 0
+        self._sees = None if pace.zones is None else (pace.zones > 0).astype(np.uint8)
 
     def restart(self) -> Duty:
         # It takes a second frame to see any change.
@@ -210,4 +210,4 @@ class _Pacer:
     def _count(self, cells: NDArray[np.uint8]) -> list[int]:
         if self._sees is None:
             return [cv2.countNonZero(cells)]
-        return list(self._sees[np.flatnonzero(cells)].sum(axis=0).tolist())
+        return [cv2.countNonZero(cv2.min(cells, seen)) for seen in self._sees]
