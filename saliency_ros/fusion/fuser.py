@@ -19,6 +19,7 @@ from saliency_ros.fusion.finish import Finish
 from saliency_ros.fusion.fusion import Fusion, weigh_planes
 from saliency_ros.fusion.learned import FIT, Fit
 from saliency_ros.fusion.rules import DYNAMIC
+from saliency_ros.pathways.network_input import Shrinker
 from saliency_ros.pathways.pathway import Findings, Pathway
 
 _PEAK_SMOOTHING = 1.2
@@ -80,11 +81,13 @@ class Fuser:
         half, quarter, eighth = (cells(self._shape, stride) for stride in (2, 4, 8))
         self._maps = device.mirror((len(names), *half))
         self._map_of = {name: self._maps[index] for index, name in enumerate(names)}
-        self._fused, self._coarse = (
-            device.mirror((1, *half)),
-            device.mirror((len(names) + 1, *eighth)),
-        )
-        self._reduced = [device.zeros((len(names) + 1, *grid)) for grid in (quarter, eighth)]
+        # The learned model's maps hold nothing finer than a quarter of the working size.
+        self._halves = config.model == "learned" and config.fusion in ("auto", "learned")
+        grid = quarter if self._halves else half
+        self._inputs = device.zeros((len(names), *grid)) if self._halves else self._maps.device
+        self._to_coarse = Shrinker(device, (len(names) + 1, *grid), eighth)
+        self._fused = device.mirror((1, *grid))
+        self._coarse = device.mirror((len(names) + 1, *eighth))
         self._clear = camera.visible(half)
         self._visible = None if self._clear is None else device.array(self._clear)
         self._drawn = {
@@ -95,7 +98,7 @@ class Fuser:
         self._followers = {name: k.follower(camera) for name, k in kinds.items() if k.boxes}
         faces = self._drawn.get("face")
         confidence = faces.mean_confidence if faces else device.zeros((1,))
-        self._fusion = Fusion(device, config, self._maps.device, confidence, fit)
+        self._fusion = Fusion(device, config, self._inputs, confidence, fit)
         self._finish = Finish(fit, camera) if self._fusion.is_learned else None
         self._restarts = True
         self._from_the_host = [name for name, kind in kinds.items() if kind.has_map]
@@ -157,10 +160,11 @@ class Fuser:
             if "face" in boxes and frame.config.weights.face:
                 self._finish.raise_speakers(fused, coarse, boxes["face"], signs.get("face"))
             interval = None if self._restarts else frame.interval
-            fused = self._finish.steadied(fused, maps[DYNAMIC], measured, interval)
-        # Enlarging the map here also copies it, and leaves a quarter as much to download.
-        doubled = cv2.resize(fused, None, fx=2, fy=2)
-        saliency = np.ascontiguousarray(doubled[: self._shape[0], : self._shape[1]], np.float32)
+            speeds = maps[DYNAMIC, ::2, ::2].copy() if self._halves else maps[DYNAMIC]
+            fused = self._finish.steadied(fused, speeds, measured, interval)
+        # Enlarging the map here also copies it, and leaves less to download.
+        enlarged = cv2.resize(fused, (2 * maps.shape[2], 2 * maps.shape[1]))
+        saliency = np.ascontiguousarray(enlarged[: self._shape[0], : self._shape[1]], np.float32)
         in_world = {
             name: found[[not _inside(ignored, *(box[:2] + box[2:4] / 2)) for box in found]]
             for name, found in (boxes.items() if len(ignored) else ())
@@ -177,11 +181,11 @@ class Fuser:
             drawn(self._boxes_there.get(name))
         if self._visible is not None:
             device.run(weigh_planes, self._maps.device, self._visible)
+        if self._halves:
+            device.resize(self._inputs, self._maps.device)
         fusion()
         self._fused.device[...] = fusion.fused
-        device.resize(self._reduced[0], fusion.planes)
-        device.resize(self._reduced[1], self._reduced[0])
-        device.blur(self._coarse.device, self._reduced[1], _PEAK_SMOOTHING)
+        device.blur(self._coarse.device, self._to_coarse(fusion.planes), _PEAK_SMOOTHING)
         for output in (self._maps, self._fused, self._coarse):
             output.download()
 
