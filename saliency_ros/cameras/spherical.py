@@ -91,6 +91,8 @@ class SphericalCamera(Camera):
     def thumbnail(self, fitted: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """See `Camera`."""
         shape, places = self._thumbnail_sources
+        if places is None:
+            return resized(fitted, self.thumbnail_shape)
         small = resized(fitted, shape)
         return np.asarray(
             cv2.remap(small, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
@@ -193,14 +195,19 @@ class SphericalCamera(Camera):
         return Spot(box, (*self.lens.pixels(direction).tolist(),), (*direction.tolist(),), reach)
 
     @cached_property
-    def _thumbnail_sources(self) -> tuple[tuple[int, int], NDArray[np.float32]]:
-        """The size to which a frame is reduced first, and each pixel's place in that."""
+    def _thumbnail_sources(self) -> tuple[tuple[int, int], NDArray[np.float32] | None]:
+        """The size to which a frame is reduced first, and each pixel's place in that.
+
+        A whole, level panorama needs no places.
+        """
         height, width = kept_shape(self.shape)
         if width * self.lens.pixels_around / self.shape[1] >= 2 * self.thumbnail_shape[1]:
             height, width = max(height // 2, 1), max(width // 2, 1)
-        rays = Equirectangular(self.thumbnail_shape).rays(pixel_centres(self.thumbnail_shape))
-        places = self.pixels(rays) * np.divide((height, width), self.shape)[::-1] - 0.5
-        return (height, width), places.astype(np.float32)
+        centres = pixel_centres(self.thumbnail_shape)
+        shares = self.pixels(Equirectangular(self.thumbnail_shape).rays(centres)) / self.shape[::-1]
+        is_plain = np.allclose(shares, centres / self.thumbnail_shape[::-1], atol=1e-4)
+        places = (shares * (width, height) - 0.5).astype(np.float32)
+        return (height, width), None if is_plain else places
 
     @cached_property
     def _layout(self) -> tuple[Points, NDArray[np.bool_]]:
