@@ -94,7 +94,8 @@ class Device(ABC):
     def only_if(self, flags: Mirror, index: int, work: Work) -> None:
         """Inside a task, does work that is harmless but needless while a flag is 0.
 
-        A GPU does it regardless, since it replays what it recorded.
+        The host or an earlier kernel may set it. A GPU does the work regardless, since it
+        replays what it recorded.
         """
         work()
 

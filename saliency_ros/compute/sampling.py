@@ -1,6 +1,8 @@
 """Moving pixels about: interpolation, and the resize and blur that a GPU builds on it."""
 
-from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows
+import math
+
+from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows, u32
 
 
 @inline
@@ -10,11 +12,24 @@ def clamp(value: Scalar, low: Scalar, high: Scalar) -> Scalar:
 
 
 @inline
-def bracket(position: Scalar, size: int) -> tuple[int, int, Scalar]:
+def arctangent(y: Scalar, x: Scalar) -> Scalar:
+    """`atan2` within 1e-4 radians, and within 0.1% near 0, in a form that vectorises."""
+    ratio = min(abs(x), abs(y)) / (max(abs(x), abs(y)) + f32(1e-30))
+    square = ratio * ratio
+    angle = ratio * (
+        f32(0.99921) + square * (f32(-0.32118) + square * (f32(0.14628) - square * f32(0.03899)))
+    )
+    angle = f32(math.pi / 2) - angle if abs(y) > abs(x) else angle
+    angle = f32(math.pi) - angle if x < 0 else angle
+    return -angle if y < 0 else angle
+
+
+@inline
+def bracket(position: Scalar, size: int) -> tuple[Scalar, Scalar, Scalar]:
     """The two indices around `position`, and how far it lies from the first to the second."""
     position = clamp(f32(position), f32(0), f32(size - 1))
-    before = int(position)
-    return before, min(before + 1, size - 1), position - f32(before)
+    before = u32(position)
+    return before, u32(min(before + 1, size - 1)), position - f32(before)
 
 
 @inline

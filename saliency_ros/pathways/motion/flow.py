@@ -10,8 +10,8 @@ import numpy as np
 
 from saliency_ros.cameras.resize import cells
 from saliency_ros.compute.device import Device
-from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows
-from saliency_ros.compute.sampling import bilinear, bracket, clamp
+from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows, u32
+from saliency_ros.compute.sampling import arctangent, bilinear, bracket, clamp
 from saliency_ros.pathways.gabor import GaborBand
 from saliency_ros.pathways.motion.filters import CELL, ORIENTATIONS, MotionFilters
 
@@ -86,16 +86,7 @@ class _Level:
 
 @inline
 def _angle(z: Scalar) -> Scalar:
-    """The argument of z within 1e-4 radians, in a form that vectorises."""
-    across, up = abs(z.real), abs(z.imag)
-    ratio = min(across, up) / (max(across, up) + f32(1e-30))
-    square = ratio * ratio
-    angle = ratio * (
-        f32(0.99921) + square * (f32(-0.32118) + square * (f32(0.14628) - square * f32(0.03899)))
-    )
-    angle = f32(math.pi / 2) - angle if up > across else angle
-    angle = f32(math.pi) - angle if z.real < 0 else angle
-    return -angle if z.imag < 0 else angle
+    return arctangent(z.imag, z.real)
 
 
 @kernel
@@ -141,8 +132,8 @@ def _compare(out: Array, current: Array, previous: Array, shift: Array) -> None:
             left, right, across = bracket(from_x, width)
             top, bottom, down = bracket(from_y, height)
             near_x, near_y = (right if across > 0.5 else left), (bottom if down > 0.5 else top)
-            before, after = max(left - 1, 0), min(right + 1, width - 1)
-            above, below = max(top - 1, 0), min(bottom + 1, height - 1)
+            before, after = u32(max(int(left) - 1, 0)), u32(min(right + 1, width - 1))
+            above, below = u32(max(int(top) - 1, 0)), u32(min(bottom + 1, height - 1))
             bow_x, bow_y = _bow(across), _bow(down)
             for i in range(ORIENTATIONS):
                 upper = _mix(previous[i, top, left], previous[i, top, right], across)

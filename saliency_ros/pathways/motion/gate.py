@@ -35,7 +35,11 @@ _SCENE_CUT = 100.0
 
 
 class MotionGate:
-    """Opens where the frame has changed, near cells where the flow clearly explains the change."""
+    """Opens where the frame has changed, near cells where the flow clearly explains the change.
+
+    Attributes:
+        evidence: For each cell of the flow: from 0 to 1; and the energy of its change.
+    """
 
     def __init__(
         self, device: Device, pyramid: Pyramid, camera: CameraMotion, flow: Array, world: World
@@ -46,9 +50,10 @@ class MotionGate:
         self._energies, self._local = device.zeros((2, 4, *flow.shape[1:]))
         self._certain, self._gate = device.zeros((2, 1, *flow.shape[1:]))
         self._noise = device.zeros((1,))
+        self.evidence = self._gate[0], self._local[_CHANGE]
 
-    def __call__(self) -> tuple[Array, Array]:
-        """For each cell of the flow: from 0 to 1; and the energy of its change."""
+    def __call__(self) -> None:
+        """Fills `evidence`."""
         device, local = self._device, self._local
         device.run(_energies, self._energies, *self._inputs, *self._rest)
         device.blur(local, self._energies, 1.2)
@@ -56,7 +61,6 @@ class MotionGate:
         device.run(_certainly_moving, self._certain[0], local, self._noise)
         device.blur(self._gate, self._certain, 2.0)
         device.run(_open, self._gate[0], local[_CHANGE], self._noise)
-        return self._gate[0], local[_CHANGE]
 
 
 @kernel

@@ -18,6 +18,7 @@ from saliency_ros.compute.kernel import (
     rows,
     thread,
 )
+from saliency_ros.compute.statistics import MAXIMUM, STATISTICS, measure
 from saliency_ros.config import MAX_MEDIAN_FRAMES, Config
 from saliency_ros.frame import Frame
 from saliency_ros.pacing.repeats import Repeats
@@ -80,6 +81,7 @@ class Speed:
         self.world = World(device, self._pyramid.details[0], camera, margin)
         self._gate = MotionGate(device, self._pyramid, self.camera, self.estimator.flow, self.world)
         self._concluded = device.zeros((2, *(STEP * side for side in self.world.patches.grid)))
+        self._flow_counts = device.mirror((1, STATISTICS))  # Nowhere, if the camera travels.
         self.ego_motion = device.mirror((PARAMETERS,))
         self.responses: list[Mirror] = []
         self._speeds = device.zeros((MAX_MEDIAN_FRAMES, *grid))
@@ -132,14 +134,14 @@ class Speed:
         self._timing.upload()
         luminance = self._take_frame()
         self.world(self.camera.field)
-        if isinstance(self.estimator, GradientFlow):
-            self.estimator()
-        else:
+        if isinstance(self.estimator, PhaseFlow):  # It keeps this frame's responses for the next.
             self.estimator(self._responses_to(luminance))
+        measure(device, self._flow_counts.device, self.world.conclusions[1:])
+        device.only_if(self._flow_counts[0], MAXIMUM, self._weigh_flow)
 
         timing = self._timing.device
         device.resize(self._concluded, self.world.conclusions)
-        evidence = self.estimator.flow, *self._gate(), self.camera.field, self._concluded
+        evidence = self.estimator.flow, *self._gate.evidence, self.camera.field, self._concluded
         device.run(_own_speed, self._speed, *evidence, timing)
         device.run(_median_speed, self._median[0], self._speeds, self._speed, timing)
         if self._learned:
@@ -152,6 +154,11 @@ class Speed:
         self.world.remember(self.camera.field)
         if isinstance(self.estimator, PhaseFlow):
             self.estimator.remember(self._responses_to(luminance))
+
+    def _weigh_flow(self) -> None:
+        if isinstance(self.estimator, GradientFlow):
+            self.estimator()
+        self._gate()
 
     def _take_frame(self) -> Array:
         luminance = self._photoreceptors(self._frame)

@@ -27,6 +27,7 @@ from saliency_ros.compute.kernel import (
     row_sum,
     rows,
     thread,
+    u32,
 )
 from saliency_ros.compute.sampling import bilinear
 from saliency_ros.pathways.motion.camera.shift_search import ShiftSearch
@@ -46,9 +47,9 @@ _SCHEDULE = (
     (16, 1, 24.0, 1.0),
     (16, 1, 16.0, 0.1),
     (16, 1, 8.0, 0.01),
-    (8, 1, 8.0, 0.001),
-    (8, 1, 8.0, 0.001),
-    (4, 2, 8.0, 0.001),
+    (8, 2, 8.0, 0.001),
+    (8, 2, 8.0, 0.001),
+    (4, 3, 8.0, 0.001),
     (4, 2, 8.0, 0.001),
 )
 _FLAT = 2.0
@@ -138,9 +139,11 @@ def _displace(out: Array, motion: Array, centre_x: Scalar, centre_y: Scalar, uni
 def gradient(image: Array, x: int, y: int) -> tuple[Scalar, Scalar]:
     """The central differences of a 1×H×W image."""
     _, height, width = image.shape
+    left, right = u32(max(x - 1, 0)), u32(min(x + 1, width - 1))
+    above, below = u32(max(y - 1, 0)), u32(min(y + 1, height - 1))
     return (
-        f32(0.5) * (image[0, y, min(x + 1, width - 1)] - image[0, y, max(x - 1, 0)]),
-        f32(0.5) * (image[0, min(y + 1, height - 1), x] - image[0, max(y - 1, 0), x]),
+        f32(0.5) * (image[0, u32(y), right] - image[0, u32(y), left]),
+        f32(0.5) * (image[0, below, u32(x)] - image[0, above, u32(x)]),
     )
 
 

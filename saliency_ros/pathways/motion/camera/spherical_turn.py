@@ -14,6 +14,7 @@ from saliency_ros.cameras.camera import Camera
 from saliency_ros.cameras.lens import Points
 from saliency_ros.cameras.spherical import SphericalCamera
 from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows
+from saliency_ros.compute.sampling import arctangent
 from saliency_ros.pathways.motion.camera.fit import EXPOSURE, PARAMETERS, MotionModel, compare
 
 
@@ -42,8 +43,9 @@ def _turned(motion: Array, east: Scalar, south: Scalar) -> tuple[Scalar, Scalar]
     tx = x + first * cx + second * (b * cz - c * cy)
     ty = y + first * cy + second * (c * cx - a * cz)
     tz = z + first * cz + second * (a * cy - b * cx)
-    eastwards = math.atan2(tx * z - tz * x, tx * x + tz * z)
-    return eastwards, math.atan2(ty, math.sqrt(tx * tx + tz * tz)) - south
+    eastwards = arctangent(tx * z - tz * x, tx * x + tz * z)
+    new_level = math.sqrt(tx * tx + tz * tz)
+    return eastwards, arctangent(ty * level - new_level * y, new_level * level + ty * y)
 
 
 @kernel

@@ -86,12 +86,16 @@ class Geometry:
         self._usable = device.zeros((1, count + 1), np.int32)
 
     def pair_up(self, ignored: Array, blind: Array, move: Array, nearness: Array) -> None:
-        """`move` is R and t, to the earlier camera. `nearness` bounds each patch's 1 / range."""
+        """Fills `pairs`, and the spread of `SLIDE`.
+
+        `move` is R and t, to the earlier camera. `nearness` bounds each patch's 1 / range.
+        """
         pairs = self.pairs.reshape(PAIR, *ignored.shape)
         slides = self.misfits[SLIDE].reshape(ignored.shape)
         self._device.run(
             pair_up, slides, pairs, self._matches, self._lattice, ignored, blind, move, nearness
         )
+        self._spread(np.s_[SLIDE : SLIDE + 1], least=0)
 
     def fit(self, which: int) -> None:
         """Fits one of the models, and finds each pair's misfit."""
@@ -121,12 +125,16 @@ class Geometry:
         run(_linearise, misfits, equations, pairs, model, which, f32(1))
 
     def measure(self) -> None:
-        """Fills `spreads` and `depths`."""
-        spreads = self.spreads.reshape(-1)
+        """Fills the other `spreads`, and `depths`."""
         self._device.run(_find_depths, self.misfits[DEPTH], self.pairs, self.models)
-        self._device.run(_spread, spreads, self.misfits, self.pairs[WEIGHT], self._quantiles)
+        self._spread(np.s_[:MODELS], least=0)
+        self._spread(np.s_[DEPTH:], least=-100)
         ways = self._matches.reshape(len(self._matches), -1)
         self._device.run(_bound_depth, self.depths, self.spreads, self.pairs, self.models, ways)
+
+    def _spread(self, which: slice, least: float) -> None:
+        out, weights = self.spreads[which].reshape(-1), self.pairs[WEIGHT]
+        self._device.run(_spread, out, self.misfits[which], weights, self._quantiles, f32(least))
 
 
 @inline
@@ -270,7 +278,7 @@ def _take_best(model: Array, guesses: Array) -> None:
 
 
 @reduction
-def _spread(out: Array, misfits: Array, weights: Array, quantiles: Array) -> None:
+def _spread(out: Array, misfits: Array, weights: Array, quantiles: Array, least: Scalar) -> None:
     """Each quantile of each row of misfits, by bisection on a scale that is finest near 0."""
     for index in rows(len(out)):
         values, quantile = misfits[index // len(quantiles)], quantiles[index % len(quantiles)]
@@ -281,9 +289,7 @@ def _spread(out: Array, misfits: Array, weights: Array, quantiles: Array) -> Non
                 excess += weights[i] * (f32(values[i] < level) - quantile)
             place += -stride if row_sum(excess) >= 0 else stride
             stride *= f32(0.5)
-        out[index] = max(
-            f32(0.01) * math.sinh(place), f32(-100) * f32(index >= DEPTH * len(quantiles))
-        )
+        out[index] = max(f32(0.01) * math.sinh(place), least)
 
 
 @reduction

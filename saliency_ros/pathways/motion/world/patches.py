@@ -44,7 +44,10 @@ _ACROSS, _DOWN, _LONG_STEP = 16, (10, 14), 0.15
 """How far a patch is sought around where the camera's motion puts it, and around where it is now.
 The second search is half as wide and the first less high, unless so many seconds have passed."""
 
-_AS_GOOD = 3
+_AS_GOOD, _GOOD_ENOUGH = 3, 16
+"""Of 128 signs, of which half differ by chance: how many more than at the best place may differ
+where the camera's motion puts a patch; and how few there make a search needless."""
+
 _PAIRS = (
     *((-2, -2, 2, 2), (-1, -2, 1, 2), (0, -2, 0, 2), (1, -2, -1, 2)),
     *((2, -2, -2, 2), (-2, -1, 2, 1), (-1, -1, 1, 1), (0, -1, 0, 1)),
@@ -172,10 +175,13 @@ def _search(flat: Array, matches: Array, words: Array, drifts: Array, slots: Arr
         y, x = patch // width, patch % width
         own, home_x, home_y = signature(words, now, x, y), MARGIN + STEP * x, MARGIN + STEP * y
         moved_x, moved_y = round(drifts[then, 0, y, x]), round(drifts[then, 1, y, x])
+        left, top, expected = home_x + moved_x, home_y + moved_y, 2000
+        if MARGIN - 1 <= left <= last_x and MARGIN - 1 <= top <= last_y:
+            expected = int(distance(own, words, then, left, top))
         long = int(slots[BASELINE] > _LONG_STEP)
         apart = abs(moved_x) > _ACROSS // 2 or abs(moved_y) > _DOWN[0] // 2 or long
         least, found_x, found_y = 1000, home_x, home_y
-        for window in range(1 + apart):
+        for window in range((1 + apart) * (expected > _GOOD_ENOUGH)):
             across, down = _ACROSS, _DOWN[long]
             if window and not long:
                 across, down = across // 2, down // 2
@@ -197,10 +203,8 @@ def _search(flat: Array, matches: Array, words: Array, drifts: Array, slots: Arr
                     top + (packed >> 6 & 31),
                 )
         way_x, way_y = f32(found_x - home_x), f32(found_y - home_y)
-        left, top = home_x + moved_x, home_y + moved_y
         # Along an edge any place matches, and the likeliest is where the camera puts it.
-        inside = MARGIN - 1 <= left <= last_x and MARGIN - 1 <= top <= last_y
-        if inside and distance(own, words, then, left, top) <= least + _AS_GOOD:
+        if expected <= least + _AS_GOOD:
             way_x, way_y = drifts[then, 0, y, x], drifts[then, 1, y, x]
         matches[ACROSS, y, x], matches[DOWN, y, x] = way_x, way_y
 

@@ -217,8 +217,12 @@ def rest(plane: Array, field: Array, spreads: Array, controls: Array) -> None:
 
 
 @kernel
-def trust_rest(spreads: Array, drifts: Array, controls: Array) -> None:
-    """A fit that says "no motion at all" was switched off, or found only a thing before a wall."""
+def trust_rest(moving: Array, spreads: Array, drifts: Array, controls: Array) -> None:
+    """Says whether the camera is `moving`.
+
+    A fit that says "no motion at all" was switched off, or found only a thing before a wall.
+    """
     then = int(controls[THEN])
     if drifts[then, 0, 0, 0] == 0 and drifts[then, 1, 0, 0] == 0:
         spreads[SLIDE, LOW] = 0
+    moving[0] = f32(not at_rest(spreads))

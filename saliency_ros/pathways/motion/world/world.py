@@ -50,7 +50,7 @@ class World:
         self.patches = Patches(device, level, self.controls.device)
         height, width = grid = self.patches.grid
         self._lattice = device.mirror((3, height + 1, width + 1))
-        self._nearness = device.mirror((2, *grid))
+        self._nearness, self._moving = device.mirror((2, *grid)), device.mirror((1,))
         self.geometry = Geometry(device, self.patches.matches, self._lattice.device)
         self._verdicts = device.zeros((verdicts.VERDICT, *grid))
         self._memory, self._before = (
@@ -107,11 +107,9 @@ class World:
         self.remember(field)
         patches.match()
         geometry.pair_up(self.fixed.device, self._blind, self._move.device, self._nearness.device)
-        geometry.fit(PLANE)
-        geometry.fit(LINES)
-        device.only_if(self.controls, HAS_POSE, lambda: geometry.fit(POSED))
-        geometry.measure()
-        device.run(verdicts.trust_rest, geometry.spreads, patches.drifts, controls)
+        moving = self._moving
+        device.run(verdicts.trust_rest, moving.device, geometry.spreads, patches.drifts, controls)
+        device.only_if(moving, 0, self._fit_geometry)
         models = geometry.pairs, geometry.models, geometry.spreads, geometry.depths
         pictures = patches.details, patches.words, self._blind
         device.run(
@@ -155,6 +153,12 @@ class World:
         rows, ends = np.nonzero(np.diff(fixed, axis=1, prepend=False, append=False))
         boxes = np.column_stack([ends[::2] - 1, rows[::2] - 1, ends[1::2] + 1, rows[::2] + 2])
         return np.asarray(PATCH * boxes - (self._margin, 0, self._margin, 0), float)[:_MOST_BOXES]
+
+    def _fit_geometry(self) -> None:
+        self.geometry.fit(PLANE)
+        self.geometry.fit(LINES)
+        self._device.only_if(self.controls, HAS_POSE, lambda: self.geometry.fit(POSED))
+        self.geometry.measure()
 
     def _see_through(self, camera: Camera) -> None:
         _, height, width = self._lattice.host.shape
