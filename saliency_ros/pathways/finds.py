@@ -48,6 +48,9 @@ _FAINTEST = 0.01
 BENEFIT_OF_THE_DOUBT = 0.4
 """The share of `people.min_score` that is enough for someone who was just seen."""
 
+_MOST_DOUBTS = 3
+"""So many runs are brought forward for someone who may be walking in."""
+
 
 @cache
 def shipped_finder() -> SaliencyNetwork:
@@ -136,6 +139,7 @@ class Arrivals:
     def __init__(self, sight: Sight) -> None:
         self._people = sight.people
         self._counts: deque[int] = deque(maxlen=3)
+        self._doubts = 0
 
     def __call__(self, frame: Frame) -> bool:
         """For the people who have just been found."""
@@ -143,8 +147,11 @@ class Arrivals:
             self._counts.clear()
         scores = self._people.found()[:, CONFIDENCE] / HITS_PER_PROBABILITY
         more = len(scores) > max(self._counts, default=len(scores))
-        self._counts.append(len(scores))
-        return more and bool(scores[-1] < frame.config.people.min_score)
+        unsure = more and bool(scores[-1] < frame.config.people.min_score)
+        self._doubts = self._doubts + 1 if unsure else 0
+        if not 0 < self._doubts < _MOST_DOUBTS:
+            self._counts.append(len(scores))
+        return unsure
 
 
 @kernel

@@ -54,7 +54,8 @@ class SteadyPeople:
             apart += np.abs(np.log(people[:, HEIGHT] / last[..., HEIGHT])) / 2
             # The sure choose first, and from further off, so that nobody lives on as two.
             reach = np.where(doubted > 0, _DOUBTFUL_REACH, _SURE_REACH)
-            costs = np.where(apart < reach, apart + _SURE_REACH * (doubted > 0), np.inf)
+            doubt = _SURE_REACH + 1 - people[:, CONFIDENCE] / least  # Then the likelier.
+            costs = np.where(apart < reach, apart + doubt * (doubted > 0), np.inf)
             while np.isfinite(costs).any():
                 before, now = divmod(int(costs.argmin()), len(people))
                 doubted[now] = min(doubted[now], self._doubted[before] + frame.interval)
