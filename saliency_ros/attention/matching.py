@@ -235,7 +235,7 @@ def _begin(tracks: Table, sighting: Table) -> int:
 @compiled
 def _renew(track: Table, sighting: Table, number: int) -> None:
     track.id, track.kind, track.moved = number, sighting.kind, False
-    track.salience, track.radius = sighting.salience, sighting.radius
+    track.salience, track.radius, track.span = sighting.salience, sighting.radius, sighting.span
     track.seen = track.moving = track.nearness = 0.0
     for axis in range(3):
         track.direction[axis], track.velocity[axis] = sighting.direction[axis], 0.0

@@ -31,9 +31,8 @@ def size_up(sightings: Table, rays: Points, people: int, face_size: float) -> No
     """Takes the rays through the `outlines` of every sighting, then of the `people`'s bodies."""
     for index in range(len(sightings)):
         sighting, first = sightings[index], 4 * index
-        chord = math.sqrt(
-            apart(rays[first], rays[first + 1]) * apart(rays[first + 2], rays[first + 3])
-        )
+        across, down = apart(rays[first], rays[first + 1]), apart(rays[first + 2], rays[first + 3])
+        chord, sighting.span = math.sqrt(across * down), max(across, down, 1e-4)
         sighting.radius = min(max(chord / 2, 1e-4), _LARGEST_RADIUS)
         sighting.nearness = chord / face_size if index < people and face_size else 0.0
     for index in range(people):

@@ -12,7 +12,7 @@ from saliency_ros.cameras.lens import Points
 from saliency_ros.config import Config
 from saliency_ros.result import Face, Person, Region
 
-_UNMEASURED, _NO_SIGNS = [0.0] * 7, [0.0] * 9
+_UNMEASURED, _NO_SIGNS = [0.0] * 8, [0.0] * 9
 
 
 class Observation(NamedTuple):

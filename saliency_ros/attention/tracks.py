@@ -32,6 +32,7 @@ SIGHTING = np.dtype(
         ("doubtful", float),
         ("moving", float),
         ("radius", float),
+        ("span", float),  # The box's longer side. A head that turns keeps its height.
         ("nearness", float),
         ("body", float, 3),  # The direction of its box's middle.
         ("extent", float, 2),  # Half of that box's width and height.
@@ -52,6 +53,7 @@ TRACK = np.dtype(
         ("haunt", float, 3),  # Where it has stayed lately.
         ("nearness", float),
         ("radius", float),
+        ("span", float),
         ("salience", float),
         ("weight", float),
         ("in_view", bool),  # Whether it should be seen, if it has not moved.
@@ -204,6 +206,7 @@ def carry(tracks: Table, move: Points, view: Points, interval: float) -> None:
             size = max(length(place), 1e-9)
             _scale(place, 1 / size)
         track.nearness, track.radius = track.nearness / size, track.radius / size
+        track.span /= size
         # Someone who walks out was last seen in view. Only the camera's turning hides that place.
         needed = min(track.margin - SLACK, 2 * track.radius if person else 0.0)
         inside = margin(track.last, view)
@@ -235,11 +238,11 @@ def correct(track: Table, sighting: Table, interval: float) -> None:
     elapsed, person = max(track.unseen, interval), track.kind == PERSON
     alpha = share_in(elapsed, _PERSON_LAG if person else _REGION_LAG)
     beta, settle = alpha * alpha / (2 - alpha), share_in(elapsed, _SIZE_LAG)
-    growth = math.log(sighting.radius / track.radius)
+    growth = math.log(sighting.span / track.span)
     if track.faced != (sighting.faced > 0):  # The jump between a body and its face is no movement.
         alpha, beta, growth = 1.0 if sighting.faced else alpha, 0.0, 0.0
     if sighting.faced and not track.faced:
-        track.radius = sighting.radius
+        track.radius, track.span = sighting.radius, sighting.span
     for axis in range(3):
         error = sighting.direction[axis] - track.direction[axis]
         track.direction[axis] += alpha * error
@@ -249,6 +252,7 @@ def correct(track: Table, sighting: Table, interval: float) -> None:
     _scale(track.velocity, min(_TOP_SPEED / max(length(track.velocity), 1e-9), 1.0))
 
     track.radius += settle * (sighting.radius - track.radius)
+    track.span += settle * (sighting.span - track.span)
     if sighting.nearness:
         track.nearness += (settle if track.nearness else 1) * (sighting.nearness - track.nearness)
     track.unranged = 0.0 if sighting.nearness else track.unranged + interval

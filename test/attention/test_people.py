@@ -113,6 +113,25 @@ def test_a_doubtful_person_counts_only_soon_after_a_sure_one(show):
     assert set(counts[:55]) == {1} and not any(counts[65:])
 
 
+def test_of_two_doubtful_boxes_on_someone_half_hidden_the_likelier_is_kept(show):
+    show([body(320)])
+    upper_half = np.multiply(body(320, score=0.7), [1, 1, 1, 0.7, 1, 1, 1, 1])
+    (someone,) = show([upper_half, body(326, score=0.4)]).people
+    assert someone.score == pytest.approx(0.7)
+
+
+@pytest.mark.parametrize(("growth", "reasons"), [((0.7, 0), []), ((0.3, 0.3), ["approaching"])])
+def test_a_face_that_only_widens_has_turned_and_has_come_no_nearer(show, growth, reasons):
+    def faces(share):
+        width, height = np.multiply((32, 62), 1 + share * np.array(growth))
+        return [face(100, 2), [500 - width / 2, 140 - height / 2, width, height, *face(0)[4:]]]
+
+    for _ in range(35):
+        assert show(faces=faces(0), peak=(100, 140)).gaze.point[0] < 320
+    results = [show(faces=faces(1), peak=(100, 140)) for _ in range(15)]
+    assert [event.reason for each in results for event in each.events] == reasons
+
+
 def test_the_bias_and_the_weight_of_faces_hold_for_people(show):
     show.model.bias = np.array([[0, 1]], np.float32)
     assert show([body(100)]).gaze is None

@@ -11,6 +11,8 @@ from sphere import degrees_between, direction, pasted, room, with_face
 from saliency_ros import Config, SaliencyError
 from saliency_ros.compute.cpu import Cpu
 from saliency_ros.media.demo_scene import DemoScene
+from saliency_ros.media.sources import open_source
+from saliency_ros.pacing.coarse_flow import coarse_flow
 from saliency_ros.pacing.glance import Glancer
 from saliency_ros.schedule.schedule import camera_for
 
@@ -51,6 +53,19 @@ def test_boxes_and_maps_go_with_the_picture_even_in_a_saccade(shift):
     assert peak[::-1] == pytest.approx(np.add((130, 120), np.divide(shift, 2)), abs=2)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_the_coarse_flow_is_the_true_shift_at_any_size_and_exposure(seed):
+    rng = np.random.default_rng(seed)
+    size, shift = 2 * rng.integers(8, 50, 2), rng.uniform(-1.5, 1.5, 2)
+    now, before = (
+        cv2.resize(view(SCENE, *at, 8 * size)[..., 1], size, interpolation=cv2.INTER_AREA)
+        for at in ((300, 50) + 8 * shift, (300, 50))
+    )
+    flow = coarse_flow(now, cv2.add(before, 10), 0j)
+    assert flow.shape == (*now.shape, 2)
+    assert np.median(np.linalg.norm(flow - shift, axis=2)) < 0.2
+
+
 def test_a_box_on_something_that_has_gone_is_dropped():
     empty = view(SCENE, 300, 200)
     boxes = np.array([[250.0, 130, 50, 60], [450, 300, 60, 60]])
@@ -82,6 +97,15 @@ def test_a_newcomer_has_the_gaze_in_a_fifth_of_a_second(paced, pace, arrival):
     frames[arrival:] = [with_visitor(f, 420 - pace * i, 60) for i, f in enumerate(frames[arrival:])]
     last = play(paced, frames)[-1]
     assert [last.gaze.id] == [person.id for person in last.people]
+
+
+@pytest.mark.parametrize("start", range(4))
+def test_a_real_shopper_who_walks_in_is_counted_soon_whatever_the_runs_phase(paced, data, start):
+    """With every rate at 0 they count from frame 27, and then they half hide another."""
+    frames = list(open_source(str(data / "eval/people/shop.mp4")).frames())[start:]
+    paced.reset()
+    counts = [len(paced.process(frame.image, frame.stamp_ns).people) for frame in frames]
+    assert set(counts[28 - start :]) == {3}
 
 
 def test_a_small_fast_ball_keeps_its_region():
