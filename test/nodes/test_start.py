@@ -16,7 +16,7 @@ def test_it_starts_without_yunet_and_takes_it_up_when_it_comes(graph, hub, yunet
         return next((each.value for each in status().values if each.key == key), None)
 
     graph.until(lambda: value("face_detector") == "builtin")
-    assert "still being downloaded" in value("face_detector_fallback")
+    assert "not been downloaded yet" in value("face_detector_fallback")
     hub.open.set()
     graph.until(lambda: value("face_detector") == "yunet")
     assert value("face_detector_fallback") is None

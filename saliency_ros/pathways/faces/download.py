@@ -57,7 +57,7 @@ class BackgroundDownload:
 
     def __init__(self) -> None:
         self.allowed = self._arrived = False
-        self.state = "YuNet is still being downloaded"
+        self.state = "YuNet has not been downloaded yet"
         self._thread: threading.Thread | None = None
 
     def start(self) -> None:
