@@ -19,7 +19,7 @@ class GradientFlow:
 
     def __init__(self, device: Device, pyramid: Pyramid, camera: CameraMotion, levels: int) -> None:
         self._device, self._camera, self._levels = device, camera, []
-        for stride in [each for each in pyramid.current if each >= CELL][:levels][::-1]:
+        for stride in list(pyramid.current)[:levels][::-1]:
             both = (
                 pyramid.details
                 if stride == CELL

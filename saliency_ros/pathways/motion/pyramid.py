@@ -1,5 +1,7 @@
 """Luminance pyramids of this frame and the one before."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from saliency_ros.cameras.resize import cells
@@ -7,7 +9,7 @@ from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows
 from saliency_ros.pathways.motion.filters import CELL
 
-_STRIDES, _SURROUND = (2, 4, 8, 16, 32), 2.0
+_STRIDES, _SURROUND = (4, 8, 16, 32), 2.0
 
 
 class Pyramid:
@@ -22,6 +24,7 @@ class Pyramid:
         self.shape = shape
         grids = [cells(shape, stride) for stride in _STRIDES]
         ends = np.cumsum([height * width for height, width in grids]).tolist()
+        self._half = device.zeros(cells(shape, 2))
         self._surround = device.zeros((1, *cells(shape, CELL)))
         # All levels share one buffer, so that keeping them is one copy.
         self._buffers = device.zeros((2, ends[-1] + self._surround.size))
@@ -38,9 +41,9 @@ class Pyramid:
     def push(self, image: Array) -> None:
         """Makes a 1×H×W image the current frame."""
         self._buffers[1] = self._buffers[0]
-        for level in self.current.values():
-            self._device.run(_halve, level[0], image[0])
-            image = level
+        levels = [image[0], self._half, *(level[0] for level in self.current.values())]
+        for larger, smaller in pairwise(levels):
+            self._device.run(_halve, smaller, larger)
         self._device.blur(self._surround, self.current[CELL], _SURROUND)
         self._device.run(_subtract, self.details[0][0], self.current[CELL][0], self._surround[0])
 
