@@ -8,11 +8,12 @@ import cv2
 import numpy as np
 import pytest
 from photographs import photograph
-from scenes import last_result, pipeline, portrait
+from scenes import last_result, pipeline, portrait, speed_of
 from stage import LENS, clutter, degrees_between, panorama, play, shot
 
 from saliency_ros import Calibration
 from saliency_ros.cameras.sphere import rotation
+from saliency_ros.pathways.motion.filters import CELL
 from saliency_ros.simulation.room import person, poster
 
 sys.path.append(str(Path(__file__).parents[2] / "benchmarks"))
@@ -52,6 +53,17 @@ def test_a_real_walk_with_its_poses_and_depth(data):
 def test_a_panning_view_with_a_fault(model, view, name):
     false, found = false_and_found(model, view, walks.FAULTS[name])
     assert false <= 5 and found >= 85
+
+
+@pytest.mark.parametrize("name", ["coffee", "astronaut"])
+def test_bands_of_mains_lighting_do_not_bend_the_cameras_motion(model, name):
+    shots = walks.panning(photograph(name), seconds=1)
+    fields = []
+    for each in (shots, walks.with_bands(shots, hertz=100)):
+        model.reset()
+        runs = (model.process(shot.image) for shot in each)
+        fields.append([speed_of(model).camera.field.copy() for _ in runs])
+    assert CELL * np.median(np.abs(np.subtract(*fields)).max(axis=(1, 2, 3))) < 1
 
 
 def test_a_thin_slanted_highlight_does_not_crawl_as_the_view_slides(model):

@@ -21,7 +21,7 @@ from saliency_ros.pathways.motion.world.world import FULL_BASELINE, World
 
 _CHANGE, _UNEXPLAINED, _TEXTURE, _ALIASED = range(4)
 
-_ALIASING = 0.2
+_ALIASING = 0.25
 """The share of an edge's energy that looks like change when it is moved by part of a cell."""
 
 # Energies, in squared grey levels.

@@ -20,11 +20,7 @@ class GradientFlow:
     def __init__(self, device: Device, pyramid: Pyramid, camera: CameraMotion, levels: int) -> None:
         self._device, self._camera, self._levels = device, camera, []
         for stride in list(pyramid.current)[:levels][::-1]:
-            both = (
-                pyramid.details
-                if stride == CELL
-                else (pyramid.current[stride], pyramid.previous[stride])
-            )
+            both = pyramid.current[stride], pyramid.previous[stride]
             grid = both[0].shape[1:]
             buffers = *device.zeros((2, 2, *grid)), *device.zeros((2, 5, *grid))
             self._levels.append((f32(stride / CELL), both, *buffers))

@@ -9,14 +9,16 @@ from saliency_ros.compute.device import Device
 from saliency_ros.compute.kernel import Array, Scalar, columns, f32, inline, kernel, rows
 from saliency_ros.pathways.motion.filters import CELL
 
-_STRIDES, _SURROUND = (4, 8, 16, 32), 2.0
+_STRIDES, _FINE, _SURROUND = (4, 8, 16, 32), (4, 8), 2.0
 
 
 class Pyramid:
     """`current` and `previous` map a cell's size in pixels to a 1×H×W plane.
 
+    The finer levels are rid of their slow changes, such as the bands of mains lighting.
+
     Attributes:
-        details: Both at `CELL`, less their slow changes, such as the bands of mains lighting.
+        details: Both at `CELL`.
     """
 
     def __init__(self, device: Device, shape: tuple[int, int]) -> None:
@@ -25,11 +27,9 @@ class Pyramid:
         grids = [cells(shape, stride) for stride in _STRIDES]
         ends = np.cumsum([height * width for height, width in grids]).tolist()
         self._half = device.zeros(cells(shape, 2))
-        self._surround = device.zeros((1, *cells(shape, CELL)))
+        self._surrounds = {stride: device.zeros((1, *cells(shape, stride))) for stride in _FINE}
         # All levels share one buffer, so that keeping them is one copy.
-        self._buffers = device.zeros((2, ends[-1] + self._surround.size))
-        now, before = (each[ends[-1] :].reshape(self._surround.shape) for each in self._buffers)
-        self.details = now, before
+        self._buffers = device.zeros((2, ends[-1]))
         self.current, self.previous = (
             {
                 stride: buffer[end - grid[0] * grid[1] : end].reshape(1, *grid)
@@ -37,6 +37,7 @@ class Pyramid:
             }
             for buffer in self._buffers
         )
+        self.details = self.current[CELL], self.previous[CELL]
 
     def push(self, image: Array) -> None:
         """Makes a 1×H×W image the current frame."""
@@ -44,15 +45,16 @@ class Pyramid:
         levels = [image[0], self._half, *(level[0] for level in self.current.values())]
         for larger, smaller in pairwise(levels):
             self._device.run(_halve, smaller, larger)
-        self._device.blur(self._surround, self.current[CELL], _SURROUND)
-        self._device.run(_subtract, self.details[0][0], self.current[CELL][0], self._surround[0])
+        for stride, surround in self._surrounds.items():
+            self._device.blur(surround, self.current[stride], _SURROUND)
+            self._device.run(_subtract, self.current[stride][0], surround[0])
 
 
 @kernel
-def _subtract(out: Array, image: Array, surround: Array) -> None:
-    for y in rows(out.shape[0]):
-        for x in columns(out.shape[1]):
-            out[y, x] = image[y, x] - surround[y, x]
+def _subtract(image: Array, surround: Array) -> None:
+    for y in rows(image.shape[0]):
+        for x in columns(image.shape[1]):
+            image[y, x] -= surround[y, x]
 
 
 @inline

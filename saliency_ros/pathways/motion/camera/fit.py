@@ -112,7 +112,6 @@ class CameraMotion:
         for stride, step, tukey, stiffness in _SCHEDULE:
             equations = self._equations[stride, step]
             images = pyramid.current[stride], pyramid.previous[stride]
-            images = pyramid.details if stride == CELL else images
             run(
                 model.linearise, equations, *images, motion, step, f32(tukey), *self._frames[stride]
             )
