@@ -82,7 +82,7 @@ class Attention:
         events += refusals + self._steering.obey(told.orders, move, view, seconds)
 
         pace = selection.Pace(gaze.min_dwell, gaze.max_dwell, gaze.hysteresis)
-        swinging = not first and selection.is_a_swing(move, view, seconds)
+        swinging = selection.is_a_swing(move, view, seconds) and not first
         free, why = selection.choose(table, seconds, pace, first, swinging)
         row, order = self._steering.row
         row = row if order else free

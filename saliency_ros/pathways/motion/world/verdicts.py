@@ -225,4 +225,5 @@ def trust_rest(moving: Array, spreads: Array, drifts: Array, controls: Array) ->
     then = int(controls[THEN])
     if drifts[then, 0, 0, 0] == 0 and drifts[then, 1, 0, 0] == 0:
         spreads[SLIDE, LOW] = 0
-    moving[0] = f32(not at_rest(spreads))
+    # A first frame counts, so that the warm-up compiles what a moving camera needs.
+    moving[0] = f32(not at_rest(spreads) or not controls[BASELINE])
