@@ -85,7 +85,8 @@ class Motion(Pathway):
             duty, ego_motion = frame.duty(self.name), speed.ego_motion.host[None].astype(float)
             if duty.runs:
                 tables["fixed"] = speed.world.fixed_boxes()
-            return tables | {"ego_motion": ego_motion * (duty.runs or duty.awake)}
+            measured = frame.interval is not None and (duty.runs or duty.awake)
+            return tables | {"ego_motion": ego_motion * measured}
 
         return Run(
             {"dynamic": work},
