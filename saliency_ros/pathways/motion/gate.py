@@ -30,6 +30,9 @@ _LEAST_EXPLAINED = 0.5
 _LEAST_TEXTURE = 4.0
 """Compression makes flat areas flicker in blocks fainter than this."""
 
+_ABOVE_CHANCE = 10.0
+"""In times the noise. By chance, the flow explains up to about 9 somewhere in a grainy JPEG."""
+
 _SCENE_CUT = 100.0
 """Beyond any sensor's noise: the two frames show different things."""
 
@@ -116,7 +119,7 @@ def _noise_level(out: Array, unexplained: Array) -> None:
 
 @kernel
 def _certainly_moving(out: Array, energies: Array, noise: Array) -> None:
-    least = max(f32(_LEAST_EXPLAINED), f32(8) * noise[0])
+    least = max(f32(_LEAST_EXPLAINED), f32(_ABOVE_CHANCE) * noise[0])
     for y in rows(out.shape[0]):
         for x in columns(out.shape[1]):
             # Any flow explains a little of any change by chance.
