@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +11,7 @@ from saliency_ros.cameras.lens import Points
 from saliency_ros.cameras.resize import cells
 from saliency_ros.compute.device import Device, Task
 from saliency_ros.compute.kernel import Array
+from saliency_ros.compute.resample import enlarged
 from saliency_ros.config import PATHWAYS, Config
 from saliency_ros.frame import Frame
 from saliency_ros.fusion.face_map import FaceMap
@@ -163,8 +163,8 @@ class Fuser:
             speeds = maps[DYNAMIC, ::2, ::2].copy() if self._halves else maps[DYNAMIC]
             fused = self._finish.steadied(fused, speeds, measured, interval)
         # Enlarging the map here also copies it, and leaves less to download.
-        enlarged = cv2.resize(fused, (2 * maps.shape[2], 2 * maps.shape[1]))
-        saliency = np.ascontiguousarray(enlarged[: self._shape[0], : self._shape[1]], np.float32)
+        whole = enlarged(fused, (2 * maps.shape[1], 2 * maps.shape[2]))
+        saliency = np.ascontiguousarray(whole[: self._shape[0], : self._shape[1]])
         in_world = {
             name: found[[not _inside(ignored, *(box[:2] + box[2:4] / 2)) for box in found]]
             for name, found in (boxes.items() if len(ignored) else ())

@@ -1,8 +1,6 @@
 """A cheap look at each frame: where it has changed, and how it has moved."""
 
-import math
-from functools import cached_property, lru_cache
-from typing import Any, cast
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -10,7 +8,8 @@ from numpy.typing import NDArray
 
 from saliency_ros.cameras.camera import Camera
 from saliency_ros.cameras.lens import Points
-from saliency_ros.cameras.resize import resized
+from saliency_ros.cameras.resize import cells, resized
+from saliency_ros.compute.resample import move_onto
 from saliency_ros.pacing.coarse_flow import coarse_flow
 from saliency_ros.pacing.windows import follow_windows
 
@@ -62,11 +61,9 @@ class Glance:
         if self.is_still:
             return values
         # What comes into view is taken to be ordinary. Repeating the edge would drag a peak there.
-        border = cv2.BORDER_WRAP if self._camera.spherical else cv2.BORDER_CONSTANT
-        ordinary, remap = cv2.mean(values), cast(Any, cv2.remap)
-        return np.asarray(
-            remap(values, self._sources, None, cv2.INTER_LINEAR, None, border, ordinary)
-        )
+        moved = np.full_like(values, cv2.mean(values)[0])
+        move_onto(moved, values, self._offsets, self._camera.spherical)
+        return moved
 
     def carry_boxes(self, boxes: Points, windows: Points) -> Points:
         """Each box moves as its window does, or is left out if that cannot be found again.
@@ -77,11 +74,10 @@ class Glance:
         return follow_windows(*self._greys, self.flow, boxes, windows[:, :4].copy(), *layout)
 
     @cached_property
-    def _sources(self) -> Map:
-        height, width = (math.ceil(side / 2) for side in self._camera.map_shape)
+    def _offsets(self) -> Map:
+        height, width = cells(self._camera.map_shape, 2)
         scale = width / self.flow.shape[1], height / len(self.flow), 0, 0
-        sources = cv2.resize(cv2.multiply(self.flow, scale), (width, height))  # type: ignore[call-overload]
-        return np.asarray(cv2.add(sources, _places(height, width), sources))
+        return np.asarray(cv2.resize(cv2.multiply(self.flow, scale), (width, height)))  # type: ignore[call-overload]
 
 
 class Glancer:
@@ -97,7 +93,7 @@ class Glancer:
         self._calm = np.zeros(grid, np.float32)
         # No warm-up frame has moved, or has a box to follow.
         blank, none = np.zeros((8, 8), np.uint8), np.zeros((0, 4))
-        coarse_flow(blank, blank, 0j)
+        _explain(blank, blank, 0j)
         follow_windows(blank, blank, np.zeros((1, 1, 2), np.float32), none, none, (1, 1), False)
 
     def __call__(self, camera: Camera, image: Image, interval: float | None) -> Glance:
@@ -128,30 +124,30 @@ class Glancer:
         least = min(max(_NOISE_PEAKS * cv2.mean(difference)[0], _LEAST_CHANGE), _MOST_NOISE)
         changed = cv2.threshold(difference, least, 255, cv2.THRESH_BINARY)[1]
         cv2.copyTo(colours, changed, self._settled)
-        cells = resized(np.asarray(changed, np.uint8).reshape(len(changed), -1, 3), self._grid)
+        shares = resized(np.asarray(changed, np.uint8).reshape(len(changed), -1, 3), self._grid)
         # One colour of one pixel alone is noise.
-        found = (cv2.transform(cells, np.ones((1, 3))) > 64).view(np.uint8)
+        found = (cv2.transform(shares, np.ones((1, 3))) > 64).view(np.uint8)
         return np.asarray(found if self._visible is None else found & self._visible)
 
     def _follow(self, glance: Glance, now: Image, before: Image) -> NDArray[np.bool_]:
         """Finds the glance's flow, and returns the cells that it does not account for."""
-        glance.flow, expected = self._explain(now, before, 0j)
+        glance.flow, expected = _explain(now, before, 0j)
         unexplained: NDArray[np.bool_] = cv2.absdiff(now, expected) > _UNEXPLAINED
         if np.count_nonzero(unexplained) <= _LOST * unexplained.size:
             return unexplained
         if abs(shift := _shift(now, before)) > _WITHIN_REACH:
-            glance.flow, expected = self._explain(now, before, shift)
+            glance.flow, expected = _explain(now, before, shift)
         likeness = cv2.matchTemplate(now, expected, cv2.TM_CCOEFF_NORMED).item()
         glance.is_cut = likeness < _LEAST_LIKENESS
         return cv2.absdiff(now, expected) > _UNEXPLAINED
 
-    def _explain(self, now: Image, before: Image, guess: complex) -> tuple[Map, Image]:
-        """The flow, and the last picture moved along it."""
-        flow, expected = coarse_flow(now, before, guess), now.copy()
-        sources = flow + _places(*self._grid)
-        # What has only just come into view is left as it is, and so is no surprise.
-        cv2.remap(before, sources, None, cv2.INTER_LINEAR, expected, cv2.BORDER_TRANSPARENT)  # type: ignore[call-overload]
-        return flow, expected
+
+def _explain(now: Image, before: Image, guess: complex) -> tuple[Map, Image]:
+    """The flow, and the last picture moved along it."""
+    # What has only just come into view is left as it is, and so is no surprise.
+    flow, expected = coarse_flow(now, before, guess), now.astype(np.float32)
+    move_onto(expected, before.astype(np.float32), flow, False)
+    return flow, np.asarray(cv2.convertScaleAbs(expected), np.uint8)
 
 
 def _shift(now: Image, before: Image) -> complex:
@@ -160,8 +156,3 @@ def _shift(now: Image, before: Image) -> complex:
     top, left = len(now) // 5, now.shape[1] // 4
     x, y = cv2.minMaxLoc(cv2.matchTemplate(before, now[top:-top, left:-left], cv2.TM_SQDIFF))[2]
     return 2 * complex(x - left, y - top)
-
-
-@lru_cache(maxsize=8)
-def _places(height: int, width: int) -> Map:
-    return np.ascontiguousarray(np.indices((height, width), np.float32)[::-1].transpose(1, 2, 0))
