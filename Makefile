@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# The Python that we develop on, if it is installed. rclpy and ONNX Runtime have no build for a newer one.
+PYTHON ?= $(or $(shell command -v python$(file < .python-version)),python3)
 GPU_EXTRA ?= gpu
 BIN := .venv/bin
 

@@ -105,7 +105,7 @@ setup(
             "types-PyYAML",
             "numba-cuda[cu13]",
             NUMPY_FOR_CUDA,
-            "torch==2.13.0",
+            "torch>=2.9",
             "py360convert",
         ],
     },
