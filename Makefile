@@ -1,4 +1,4 @@
-# The Python that we develop on, if it is installed. rclpy and ONNX Runtime have no build for a newer one.
+# rclpy and ONNX Runtime have no build for a Python newer than this.
 PYTHON ?= $(or $(shell command -v python$(file < .python-version)),python3)
 GPU_EXTRA ?= gpu
 BIN := .venv/bin
